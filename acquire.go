@@ -1,0 +1,174 @@
+package dlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// errLapsed means that a key was lost before its lease was complete: a grant
+// came too late to be of use, or an outage struck while Multi waited for a
+// later key. No work has run, so the acquisition can start again.
+var errLapsed = fmt.Errorf("%w: the grant ran out before it could be used", ErrUnavailable)
+
+func (l *Locker) acquire(ctx context.Context, wait bool) (*Lease, error) {
+	if l.invalid != nil {
+		return nil, l.invalid
+	}
+	if l.waitTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, l.waitTimeout)
+		defer cancel()
+	}
+	from := lineageOf(ctx)
+	var lapse error
+	for {
+		if err := l.refusal(from); err != nil {
+			return nil, err
+		}
+		if ctx.Err() != nil || (lapse != nil && !wait) {
+			return nil, lockError(l.soleKey(), withContextError(ctx, lapse))
+		}
+		lease, err := l.attempt(ctx, from, wait)
+		if !errors.Is(err, errLapsed) {
+			return lease, err
+		}
+		lapse = err
+	}
+}
+
+// refusal returns the reason, if there is one, why waiting would be pointless.
+func (l *Locker) refusal(from lineage) error {
+	c := l.client
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	for _, key := range l.keys {
+		if _, err := l.parentFor(from, key); err != nil {
+			return lockError(key, err)
+		}
+	}
+	if c.phase >= closing {
+		return lockError(l.soleKey(), ErrClosed)
+	}
+	return nil
+}
+
+// attempt takes every key in order, or none.
+func (l *Locker) attempt(ctx context.Context, from lineage, wait bool) (*Lease, error) {
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	lease := l.newLease(interrupt)
+
+	var err error
+	for _, key := range l.keys {
+		if err = lease.take(ctx, from, key, wait); err != nil {
+			err = lockError(key, err)
+			break
+		}
+	}
+	if err = lease.complete(err); err != nil {
+		_ = lease.release(rollbackPatience) // err says more, and the release goes on by itself
+		return nil, err
+	}
+	return lease, nil
+}
+
+// take adds key to the lease, from an enclosing lease or else from the store.
+func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) error {
+	if entered, err := l.reenter(ctx, from, key, wait); entered || err != nil {
+		return err
+	}
+	locker, c := l.locker, l.locker.client
+	claim, err := c.backend.Claim(driver.Request{
+		Key:      key,
+		Mode:     locker.mode,
+		Limit:    locker.limit,
+		Wait:     wait,
+		TTL:      locker.ttl,
+		Identity: c.identity,
+		Labels:   locker.labels,
+		Logger:   c.log,
+	})
+	if err != nil {
+		return err
+	}
+	h := &hold{client: c, key: key, claim: claim, length: locker.ttl}
+	if err := l.beginClaim(h); err != nil {
+		return err
+	}
+	grant, err := claim.Acquire(ctx)
+
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	l.claiming = false
+	switch {
+	case c.phase != open:
+		return ErrClosed
+	case err != nil:
+		return withContextError(ctx, err)
+	}
+	h.token = grant.Token
+	h.extend(grant.Term)
+	return nil
+}
+
+// beginClaim makes h part of the lease before anything is sent, so that rolling
+// the lease back releases it, whatever became of the request.
+func (l *Lease) beginClaim(h *hold) error {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.phase != open:
+		return ErrClosed
+	case l.err != nil:
+		return l.err
+	}
+	h.root = l.addShare(h, nil)
+	c.moving.add(h)
+	l.claiming = true
+	return nil
+}
+
+// complete turns the keys taken so far into a held lease, unless taking one
+// failed with err or one has been lost meanwhile.
+func (l *Lease) complete(err error) error {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	now := time.Now()
+	l.checkClock(now)
+	switch {
+	case l.err != nil:
+		return errLapsed
+	case err != nil:
+		return err
+	}
+	l.interrupt = nil
+	for _, s := range l.shares {
+		if s.parent == nil {
+			c.moving.remove(s.hold)
+		}
+	}
+	l.limitHold(now)
+	return nil
+}
+
+func lockError(key string, err error) error {
+	return &Error{Op: "lock", Key: key, Err: err}
+}
+
+// withContextError makes err, which may be nil, match ctx's error too.
+func withContextError(ctx context.Context, err error) error {
+	switch ended := ctx.Err(); {
+	case ended == nil || errors.Is(err, ended):
+		return err
+	case err == nil:
+		return ended
+	default:
+		return fmt.Errorf("%w: %w", err, ended)
+	}
+}

@@ -1,0 +1,164 @@
+package dlock
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// A Client makes locks on one backend and keeps their leases alive. It is safe
+// for concurrent use; a process usually has one.
+type Client struct {
+	backend  driver.Backend
+	identity string
+	ttl      time.Duration
+	log      *slog.Logger
+
+	closeOnce sync.Once
+	closeErr  error
+
+	// mu guards the fields below and the state of every Lease, share and hold,
+	// so that a loss or an unlock reaches a whole family of nested leases in
+	// one step. It is never held over a call to the backend or the logger.
+	mu     sync.Mutex
+	phase  phase
+	leases census[*Lease] // being acquired, or held
+	moving census[*hold]  // claims being acquired or released, which Close waits for
+	losses []*Error       // to be logged once mu is free
+}
+
+type phase uint8
+
+const (
+	open     phase = iota
+	draining       // no new claims
+	closing        // every lease has ended
+	closed         // the backend is closed
+)
+
+// Config holds a Client's settings. A zero field takes its default.
+type Config struct {
+	// Identity names this process to operators, in at most 1 KiB. The default
+	// is the host name and process id.
+	Identity string
+
+	// TTL is the longest that a dead holder blocks others. It does not limit
+	// how long a live one may hold. The default is 10 s, the least 100 ms.
+	TTL time.Duration
+
+	// Logger takes lost leases and warnings about the store. The default is
+	// [slog.Default].
+	Logger *slog.Logger
+}
+
+// New returns a Client that owns b and closes it when it is itself closed. A
+// nil cfg means the defaults.
+func New(b driver.Backend, cfg *Config) (*Client, error) {
+	if cfg == nil {
+		cfg = &Config{}
+	}
+	c := &Client{
+		backend:  b,
+		identity: cmp.Or(cfg.Identity, defaultIdentity()),
+		ttl:      cmp.Or(cfg.TTL, defaultTTL),
+		log:      cmp.Or(cfg.Logger, slog.Default()),
+	}
+	err := cmp.Or(checkTTL(c.ttl), checkIdentity(c.identity))
+	if b == nil {
+		err = fmt.Errorf("%w: the backend is nil", ErrInvalid)
+	}
+	if err != nil {
+		return nil, &Error{Op: "new", Err: err}
+	}
+	return c, nil
+}
+
+func defaultIdentity() string {
+	host, _ := os.Hostname() // the process id alone will do
+	return fmt.Sprintf("%s:%d", host, os.Getpid())
+}
+
+// Shutdown refuses new holds, fails waiting calls with [ErrClosed], and keeps
+// renewing until every lease is unlocked or lost. Then it closes the client.
+// Holders can still re-enter their own locks meanwhile.
+//
+// If ctx ends first, Shutdown returns its error and the leases stay alive. Call
+// Shutdown again, or Close.
+func (c *Client) Shutdown(ctx context.Context) error {
+	c.mu.Lock()
+	c.phase = max(c.phase, draining)
+	for lease := range c.leases.members {
+		if lease.claiming {
+			lease.interrupt(ErrClosed)
+		}
+	}
+	finished := c.leases.emptied()
+	c.mu.Unlock()
+
+	select {
+	case <-finished:
+	case <-ctx.Done():
+		if !isClosed(finished) {
+			return &Error{Op: "shutdown", Err: fmt.Errorf("leases are still held: %w", ctx.Err())}
+		}
+	}
+	return c.Close()
+}
+
+// Close ends every live lease as lost and closes the backend. Their locks are
+// left to expire, because the work under them may not have stopped yet. Waiting
+// calls fail with [ErrClosed]. Close takes at most about a second, and every
+// call returns the first call's result.
+func (c *Client) Close() error {
+	c.closeOnce.Do(func() {
+		c.endLeases()
+		c.settle()
+		if err := c.backend.Close(); err != nil {
+			c.closeErr = &Error{Op: "close", Err: err}
+		}
+	})
+	return c.closeErr
+}
+
+func (c *Client) endLeases() {
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	c.phase = closing
+	cause := fmt.Errorf("%w: %w", ErrLost, ErrClosed)
+	for lease := range c.leases.members {
+		lease.lose(&Error{Op: "hold", Key: lease.locker.soleKey(), Err: cause})
+	}
+}
+
+// settle gives interrupted calls and pending releases a moment to take their
+// claims out of the store.
+func (c *Client) settle() {
+	c.mu.Lock()
+	settled := c.moving.emptied()
+	c.mu.Unlock()
+
+	select {
+	case <-settled:
+	case <-time.After(unlockPatience):
+	}
+
+	c.mu.Lock()
+	c.phase = closed
+	c.mu.Unlock()
+}
+
+// unlockAndLog frees c.mu after a step that may have lost leases.
+func (c *Client) unlockAndLog() {
+	losses := c.losses
+	c.losses = nil
+	c.mu.Unlock()
+	for _, loss := range losses {
+		c.log.Warn("dlock: lease lost", "key", loss.Key, "cause", loss.Err)
+	}
+}

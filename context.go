@@ -1,0 +1,106 @@
+package dlock
+
+import (
+	"context"
+	"slices"
+)
+
+// Context returns a context for the work done under the lease. It derives from
+// parent, lets nested calls re-enter the lock, and ends when the lease does,
+// with [Lease.Err] as its [context.Cause].
+func (l *Lease) Context(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(parent)
+	owner := &ownership{lease: l, outer: ownershipIn(parent)}
+
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l.err != nil {
+		cancel(l.err)
+	} else {
+		if len(l.work) == cap(l.work) { // a long lease may serve many short requests
+			l.work = slices.DeleteFunc(l.work, func(w workContext) bool { return w.ctx.Err() != nil })
+			l.work = slices.Grow(l.work, len(l.work))
+		}
+		l.work = append(l.work, workContext{ctx, cancel})
+	}
+	return context.WithValue(ctx, ownershipKey{}, owner)
+}
+
+type workContext struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+// FromContext returns the innermost lease on key that ctx carries and that has
+// not been unlocked. It may have been lost: see [Lease.Err].
+func FromContext(ctx context.Context, key string) (*Lease, bool) {
+	for o := ownershipIn(ctx); o != nil; o = o.outer {
+		if o.lease.shareOf(key) != nil && !o.lease.isUnlocked() {
+			return o.lease, true
+		}
+	}
+	return nil, false
+}
+
+// WithoutLeases returns a context that carries none of ctx's leases, so that
+// work started from it queues for a lock like any other caller. It still ends
+// with ctx; for work that outlives the lock, add [context.WithoutCancel].
+func WithoutLeases(ctx context.Context) context.Context {
+	return leaseless{ctx}
+}
+
+type leaseless struct{ context.Context }
+
+func (c leaseless) Value(key any) any {
+	if key == (ownershipKey{}) || key == ginMarker {
+		return nil
+	}
+	return c.Context.Value(key)
+}
+
+// ownership is the list of leases in a context, innermost first.
+type ownership struct {
+	lease *Lease
+	outer *ownership
+}
+
+type ownershipKey struct{}
+
+func ownershipIn(ctx context.Context) *ownership {
+	o, _ := ctx.Value(ownershipKey{}).(*ownership)
+	return o
+}
+
+// nearest returns the share in key of c's innermost lease that is not unlocked.
+// The caller holds c.mu.
+func (o *ownership) nearest(c *Client, key string) *share {
+	for ; o != nil; o = o.outer {
+		if o.lease.locker.client != c || o.lease.unlocked {
+			continue
+		}
+		if s := o.lease.shareOf(key); s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// ginMarker is the key under which dlockgin stores the request's context in the
+// *gin.Context, whose Value finds only string keys. That object is pooled and
+// may by now serve another request, so the marker refuses and never grants.
+const ginMarker = "github.com/go-dlock/dlock.request"
+
+// A lineage is what an acquisition's context says about enclosing leases.
+type lineage struct {
+	carried   *ownership
+	behindGin *ownership // the request's leases, if the context is a *gin.Context
+}
+
+func lineageOf(ctx context.Context) lineage {
+	from := lineage{carried: ownershipIn(ctx)}
+	if request, ok := ctx.Value(ginMarker).(context.Context); ok {
+		from.behindGin = ownershipIn(request)
+	}
+	return from
+}

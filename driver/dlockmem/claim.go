@@ -1,0 +1,132 @@
+package dlockmem
+
+import (
+	"container/list"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+var errExpired = fmt.Errorf("%w: it had expired", driver.ErrLost)
+
+// A claim's state is guarded by its backend's mutex.
+type claim struct {
+	backend *Backend
+	req     driver.Request
+
+	place *list.Element // while waiting
+	turn  chan struct{} // closed when a wait ends in a grant
+	grant driver.Grant
+
+	holding  bool
+	released bool
+	expires  time.Time
+	reaper   *time.Timer
+}
+
+func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
+	queued, err := c.enter()
+	if err != nil {
+		return driver.Grant{}, err
+	}
+	if queued {
+		select {
+		case <-c.turn:
+		case <-ctx.Done():
+			return driver.Grant{}, driver.ErrBusy
+		}
+	}
+	return c.grant, nil
+}
+
+func (c *claim) enter() (queued bool, err error) {
+	b := c.backend
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	l := b.locks[c.req.Key]
+	if l == nil {
+		l = &lock{limit: c.req.Limit}
+		b.locks[c.req.Key] = l
+	}
+	switch {
+	case l.limit != c.req.Limit:
+		return false, driver.Conflict(l.limit)
+	case l.queue.Len() == 0 && l.admits(c.req.Mode):
+		c.hold(l)
+		return false, nil
+	case !c.req.Wait:
+		return false, driver.ErrBusy
+	}
+	c.place, c.turn = l.queue.PushBack(c), make(chan struct{})
+	return true, nil
+}
+
+func (c *claim) Renew(report func(driver.Term, error)) { report(c.renew()) }
+
+func (c *claim) renew() (driver.Term, error) {
+	c.backend.mu.Lock()
+	defer c.backend.mu.Unlock()
+	now := time.Now()
+	if !c.holdsAt(now) {
+		return driver.Term{}, errExpired
+	}
+	c.expires = now.Add(c.req.TTL)
+	c.reaper.Reset(c.req.TTL)
+	return driver.Term{Start: now, Length: c.req.TTL}, nil
+}
+
+func (c *claim) Release(report func(error)) { report(c.release()) }
+
+func (c *claim) release() error {
+	c.backend.mu.Lock()
+	defer c.backend.mu.Unlock()
+	lost := c.grant.Token != 0 && !c.released && !c.holdsAt(time.Now())
+	c.released = true
+	c.remove()
+	if lost {
+		return errExpired
+	}
+	return nil
+}
+
+func (c *claim) reap() {
+	c.backend.mu.Lock()
+	defer c.backend.mu.Unlock()
+	if !c.holdsAt(time.Now()) { // a renewal may have beaten us to the mutex
+		c.remove()
+	}
+}
+
+func (c *claim) holdsAt(now time.Time) bool { return c.holding && now.Before(c.expires) }
+
+func (c *claim) hold(l *lock) {
+	now := time.Now()
+	l.holders++
+	l.mode = c.req.Mode
+	c.holding = true
+	c.grant = driver.Grant{Token: c.backend.nextToken(now), Term: driver.Term{Start: now, Length: c.req.TTL}}
+	c.expires = now.Add(c.req.TTL)
+	c.reaper = time.AfterFunc(c.req.TTL, c.reap)
+}
+
+func (c *claim) leaveQueue(l *lock) {
+	l.queue.Remove(c.place)
+	c.place = nil
+}
+
+func (c *claim) remove() {
+	l := c.backend.locks[c.req.Key]
+	switch {
+	case c.holding:
+		c.holding = false
+		c.reaper.Stop()
+		l.holders--
+	case c.place != nil:
+		c.leaveQueue(l)
+	default:
+		return
+	}
+	c.backend.advance(c.req.Key)
+}

@@ -1,0 +1,107 @@
+// Package driver is the contract between package dlock and a store of locks.
+// Applications need it only to name the Backend type.
+//
+// A backend deals in claims: one request for one key. Renewal schedules, loss,
+// re-entry, several keys and shutdown belong to package dlock.
+//
+// The interfaces here never gain methods. The contract grows through optional
+// interfaces and new struct fields, so write struct literals with field names.
+// Package drivertest checks a backend against it.
+package driver
+
+import (
+	"context"
+	"log/slog"
+	"time"
+)
+
+// A Backend is a store of locks. Its methods are safe for concurrent use.
+type Backend interface {
+	// Claim prepares a request without any I/O, so that a claim whose Acquire
+	// timed out can still be released. A request that the store cannot serve
+	// safely is errors.ErrUnsupported, never a weaker lock.
+	Claim(Request) (Claim, error)
+
+	// Close frees what the backend itself opened. It releases no claim: work
+	// may still be running under it.
+	Close() error
+}
+
+// A Claim is one attempt to hold one key, from before it is sent until it is
+// released or expires.
+type Claim interface {
+	// Acquire asks for the key. It is called at most once, returns promptly
+	// when ctx ends, and keeps no reference to ctx.
+	//
+	// Claims are served in order of arrival: one is granted only if it is
+	// compatible with every holder and no earlier claim is waiting. If the key
+	// is in use with another Limit, the error is ErrConflict.
+	//
+	// A claim that may wait rides out passing faults. When ctx ends, the error
+	// is ErrBusy or ErrUnavailable, whichever was last true. A fault that will
+	// not pass, such as a wrong password, is ErrUnavailable at once.
+	//
+	// Whatever Acquire returns, the caller follows it with Release.
+	Acquire(ctx context.Context) (Grant, error)
+
+	// Renew starts one attempt to extend a granted claim, and does not block.
+	// It calls report exactly once, within a bounded time, perhaps before it
+	// returns. Attempts may overlap each other and Release.
+	//
+	// The error is ErrLost if the store no longer holds the claim. Renewal
+	// never creates a claim.
+	Renew(report func(Term, error))
+
+	// Release starts one attempt to remove the claim, whatever its state, and
+	// reports as Renew does. After ErrUnavailable the caller tries again.
+	//
+	// The error is ErrLost only if the claim had been granted, the store no
+	// longer held it, and no earlier attempt can have removed it. Once nil or
+	// ErrLost is reported, a request still on its way must not restore it.
+	Release(report func(error))
+}
+
+// Mode says whom a claim can share its key with.
+type Mode uint8
+
+// The modes of a claim.
+const (
+	Exclusive Mode = iota // with nobody
+	Shared                // with other Shared claims
+	Counted               // with other Counted claims, up to the limit
+)
+
+// A Request describes a claim. Package dlock has validated it.
+type Request struct {
+	Key   string
+	Mode  Mode
+	Limit int  // the most holders when Counted, otherwise 0
+	Wait  bool // queue for a busy key, rather than fail with ErrBusy
+
+	// TTL is how long the store keeps a claim that is not renewed.
+	TTL time.Duration
+
+	// Identity and Labels are kept with the claim for operators. The backend
+	// must not change Labels.
+	Identity string
+	Labels   map[string]string
+
+	// Logger takes warnings about the store. It is never nil.
+	Logger *slog.Logger
+}
+
+// A Grant is the result of a successful Acquire.
+type Grant struct {
+	// Token is positive, and higher than that of every earlier grant of the key.
+	Token int64
+	Term  Term
+}
+
+// A Term is a span in which the store grants no conflicting claim, as long as
+// its clock keeps pace with ours. Package dlock subtracts a margin for drift.
+type Term struct {
+	// Start is a reading of the monotonic clock, taken no later than the moment
+	// from which the store counts: before the request was sent.
+	Start  time.Time
+	Length time.Duration
+}

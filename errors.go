@@ -1,0 +1,56 @@
+package dlock
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// Errors to test for with [errors.Is]. They always come wrapped in an [*Error],
+// as does [errors.ErrUnsupported] for what a backend cannot do safely.
+var (
+	// ErrBusy means that others hold the lock or were waiting for it first. It
+	// never stands for an outage.
+	ErrBusy = driver.ErrBusy
+
+	// ErrUnavailable means that the store did not answer or refused to serve.
+	ErrUnavailable = driver.ErrUnavailable
+
+	// ErrLost means that a lease ended before it was unlocked, so its work may
+	// have overlapped another holder's.
+	ErrLost = driver.ErrLost
+
+	// ErrReleased is why a lease ended when it was unlocked in good time.
+	ErrReleased = errors.New("lease was released")
+
+	// ErrDeadlock means that the wait could never end.
+	ErrDeadlock = errors.New("deadlock")
+
+	// ErrConflict means that the key is in use as a semaphore with another
+	// limit, or as a mutex where a semaphore was asked for, or the reverse.
+	ErrConflict = driver.ErrConflict
+
+	// ErrInvalid means that a key, limit or option is out of range.
+	ErrInvalid = driver.ErrInvalid
+
+	// ErrClosed means that the client is closed or shutting down.
+	ErrClosed = driver.ErrClosed
+)
+
+// An Error says which operation failed, on which key, and why.
+type Error struct {
+	Op  string // "new", "lock", "hold", "unlock", "shutdown" or "close"
+	Key string // empty if the failure concerns no one key
+	Err error
+}
+
+func (e *Error) Error() string {
+	if e.Key == "" {
+		return fmt.Sprintf("dlock: %s: %v", e.Op, e.Err)
+	}
+	return fmt.Sprintf("dlock: %s %.100q: %v", e.Op, e.Key, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }

@@ -1,0 +1,103 @@
+package dlock
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// A hold is one claim in the store, kept alive for the leases that share it.
+// It costs one timer and no goroutine. Client.mu guards it.
+type hold struct {
+	client *Client
+	key    string
+	claim  driver.Claim
+	root   *share
+	token  int64
+
+	users      int           // leases that have not ended; renewal stops at 0
+	validUntil time.Time     // zero until granted
+	length     time.Duration // of the latest term
+	renewErr   error         // why the latest renewal failed
+
+	// timer starts each renewal and is set again before the store is called,
+	// so that loss never depends on a call returning.
+	timer *time.Timer
+}
+
+// driftMargin is how long before the store's expiry a lease ends. It covers a
+// store whose clock runs fast, and a timer that fires late.
+func driftMargin(length time.Duration) time.Duration {
+	return length/20 + 5*time.Millisecond
+}
+
+// extend applies the term of a grant or a renewal.
+func (h *hold) extend(term driver.Term) {
+	until := term.Start.Add(term.Length - driftMargin(term.Length))
+	if h.users == 0 || !until.After(h.validUntil) {
+		return
+	}
+	h.validUntil, h.length, h.renewErr = until, term.Length, nil
+	untilRenewal := time.Until(term.Start.Add(term.Length / 3))
+	if h.timer == nil {
+		h.timer = time.AfterFunc(untilRenewal, h.tick)
+	} else {
+		h.timer.Reset(untilRenewal)
+	}
+}
+
+// tick starts a renewal, and another every tenth of a term until one succeeds.
+// It does not wait for the last to fail, since that one may never be answered.
+func (h *hold) tick() {
+	h.client.mu.Lock()
+	now := time.Now()
+	h.checkClock(now)
+	renew := h.users > 0
+	if renew {
+		h.timer.Reset(min(h.length/10, h.validUntil.Sub(now)))
+	}
+	h.client.unlockAndLog()
+
+	if renew {
+		h.claim.Renew(h.renewed)
+	}
+}
+
+func (h *hold) renewed(term driver.Term, err error) {
+	h.client.mu.Lock()
+	defer h.client.unlockAndLog()
+	h.checkClock(time.Now()) // a late success must not revive a lease that ran out
+	switch {
+	case err == nil:
+		h.extend(term)
+	case errors.Is(err, ErrLost):
+		h.lose(err)
+	default:
+		h.renewErr = err
+	}
+}
+
+func (h *hold) checkClock(now time.Time) {
+	switch {
+	case h.users == 0 || h.validUntil.IsZero() || now.Before(h.validUntil):
+	case h.renewErr == nil:
+		h.lose(fmt.Errorf("%w: no renewal was answered in time", ErrLost))
+	default:
+		// Not wrapped: to callers ErrUnavailable means that no work has run.
+		h.lose(fmt.Errorf("%w: it could not be renewed: %s", ErrLost, h.renewErr.Error()))
+	}
+}
+
+func (h *hold) lose(err error) {
+	cause := &Error{Op: "hold", Key: h.key, Err: err}
+	h.root.lease.lose(cause)
+	h.root.loseDescendants(cause) // they outlive a root that was unlocked first
+}
+
+func (h *hold) dropUser() {
+	if h.users--; h.users == 0 && h.timer != nil {
+		h.timer.Stop()
+	}
+}

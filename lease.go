@@ -1,0 +1,172 @@
+package dlock
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Lease is one acquisition of a lock. It is renewed until it is unlocked or
+// lost, and is safe for concurrent use.
+type Lease struct {
+	locker *Locker
+	shares []*share // one for each of locker.keys; fixed once the lease is returned
+	done   chan struct{}
+
+	unlockOnce sync.Once
+	unlockErr  error
+
+	// Client.mu guards the rest.
+	err       *Error // why the lease ended
+	endedAt   time.Time
+	unlocked  bool
+	work      []workContext
+	holdUntil time.Time // set by WithMaxHold, here or on an enclosing lease
+	holdTimer *time.Timer
+
+	interrupt context.CancelCauseFunc // ends the acquisition; nil once that is complete
+	claiming  bool                    // the acquisition is waiting for the store
+}
+
+func (l *Locker) newLease(interrupt context.CancelCauseFunc) *Lease {
+	lease := &Lease{locker: l, done: make(chan struct{}), interrupt: interrupt}
+	l.client.mu.Lock()
+	defer l.client.mu.Unlock()
+	l.client.leases.add(lease)
+	return lease
+}
+
+// Done returns a channel that is closed when the lease is lost or unlocked.
+func (l *Lease) Done() <-chan struct{} { return l.done }
+
+// Err returns nil while the lease is valid, and then an error that matches
+// [ErrLost] or [ErrReleased]. It reads the clock itself, so it is right even in
+// a process that has just woken from a pause.
+func (l *Lease) Err() error {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	l.checkClock(time.Now())
+	if l.err == nil {
+		return nil
+	}
+	return l.err
+}
+
+// ValidUntil returns when the lease will be lost unless it is renewed first, or
+// when it ended.
+func (l *Lease) ValidUntil() time.Time {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	until := earliest(l.holdUntil, l.endedAt)
+	for _, s := range l.shares {
+		until = earliest(until, s.hold.validUntil)
+	}
+	return until
+}
+
+// Keys returns the lease's keys, sorted.
+func (l *Lease) Keys() []string { return slices.Clone(l.locker.keys) }
+
+// Token returns the fencing token: a number higher than that of every earlier
+// grant of the key. A nested lease has the token of the one that it re-entered.
+// For a lease on several keys Token returns 0; use [Lease.TokenFor].
+//
+// Only an exclusive lease's token can fence, since holders that share a key
+// have different ones.
+func (l *Lease) Token() int64 {
+	token, _ := l.TokenFor(l.locker.soleKey())
+	return token
+}
+
+// TokenFor returns the fencing token for key, and whether the lease covers key.
+func (l *Lease) TokenFor(key string) (int64, bool) {
+	if s := l.shareOf(key); s != nil {
+		return s.hold.token, true
+	}
+	return 0, false
+}
+
+func (l *Lease) shareOf(key string) *share {
+	if i, found := slices.BinarySearch(l.locker.keys, key); found {
+		return l.shares[i]
+	}
+	return nil
+}
+
+func (l *Lease) isUnlocked() bool {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return l.unlocked
+}
+
+// The methods below are called with Client.mu held.
+
+// limitHold starts the clock of WithMaxHold.
+func (l *Lease) limitHold(now time.Time) {
+	if l.locker.maxHold > 0 {
+		l.holdUntil = earliest(l.holdUntil, now.Add(l.locker.maxHold))
+	}
+	if !l.holdUntil.IsZero() {
+		l.holdTimer = time.AfterFunc(l.holdUntil.Sub(now), func() { _ = l.Err() })
+	}
+}
+
+// checkClock loses the lease if its time is up, whether or not a timer has fired.
+func (l *Lease) checkClock(now time.Time) {
+	if l.err != nil {
+		return
+	}
+	if !l.holdUntil.IsZero() && !now.Before(l.holdUntil) {
+		l.lose(&Error{Op: "hold", Key: l.locker.soleKey(), Err: fmt.Errorf("%w: it was held for as long as WithMaxHold allows", ErrLost)})
+	}
+	for _, s := range l.shares {
+		s.hold.checkClock(now)
+	}
+}
+
+// lose ends the lease and those nested in it. It releases nothing, because
+// their work may still be running.
+func (l *Lease) lose(cause *Error) {
+	if l.err != nil {
+		return
+	}
+	l.end(cause)
+	if l.interrupt != nil {
+		l.interrupt(cause)
+	} else if c := l.locker.client; len(c.losses) == 0 || c.losses[len(c.losses)-1] != cause {
+		c.losses = append(c.losses, cause)
+	}
+	for _, s := range l.shares {
+		s.loseDescendants(cause)
+	}
+}
+
+// end tells the work to stop, and withdraws the lease's reason to renew.
+func (l *Lease) end(cause *Error) {
+	l.err, l.endedAt = cause, time.Now()
+	for _, w := range l.work {
+		w.cancel(cause)
+	}
+	l.work = nil
+	close(l.done)
+	if l.holdTimer != nil {
+		l.holdTimer.Stop()
+	}
+	for _, s := range l.shares {
+		s.hold.dropUser()
+	}
+	l.locker.client.leases.remove(l)
+}
+
+// earliest returns the earlier of two times, where the zero time means never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,66 @@
+package dlock
+
+import (
+	"fmt"
+	"maps"
+	"time"
+)
+
+// An Option changes one setting of a [Locker]. An invalid one makes every use
+// of that Locker fail with [ErrInvalid].
+type Option func(*settings) error
+
+type settings struct {
+	ttl         time.Duration
+	waitTimeout time.Duration // 0: as long as the context lives
+	maxHold     time.Duration // 0: no limit
+	labels      map[string]string
+}
+
+// WithTTL replaces [Config.TTL] for this lock. A call that re-enters a lock
+// keeps the TTL that it was taken with.
+func WithTTL(ttl time.Duration) Option {
+	return func(s *settings) error {
+		s.ttl = ttl
+		return checkTTL(ttl)
+	}
+}
+
+// WithWaitTimeout bounds the wait for the lock, but not the work done under it.
+// A wait that runs out matches [context.DeadlineExceeded], and [ErrBusy] or
+// [ErrUnavailable].
+func WithWaitTimeout(timeout time.Duration) Option {
+	return func(s *settings) error {
+		if timeout <= 0 {
+			return fmt.Errorf("%w: a wait timeout of %v is not positive; TryLock and TryDo do not wait", ErrInvalid, timeout)
+		}
+		s.waitTimeout = timeout
+		return nil
+	}
+}
+
+// WithMaxHold ends a lease as lost once it has been held for d, along with the
+// leases nested in it. Renewal then stops, so the successor of a hung holder
+// enters within a TTL. By default there is no limit.
+func WithMaxHold(d time.Duration) Option {
+	return func(s *settings) error {
+		if d <= 0 {
+			return fmt.Errorf("%w: a maximum hold of %v is not positive; leave the option out for no limit", ErrInvalid, d)
+		}
+		s.maxHold = d
+		return nil
+	}
+}
+
+// WithLabels stores labels with the claim, to tell operators what it is for.
+// They add to those of an earlier WithLabels. Names and values may total 4 KiB.
+func WithLabels(labels map[string]string) Option {
+	labels = maps.Clone(labels)
+	return func(s *settings) error {
+		if s.labels == nil {
+			s.labels = make(map[string]string, len(labels))
+		}
+		maps.Copy(s.labels, labels)
+		return checkLabels(s.labels)
+	}
+}
