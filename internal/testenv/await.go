@@ -1,0 +1,36 @@
+package testenv
+
+import (
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that must happen. It only
+// stops a hang, so no load on the machine should reach it.
+const Patience = 30 * time.Second
+
+const pollEvery = 2 * time.Millisecond
+
+// Await returns once holds reports true. what completes "waiting until …".
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(pollEvery) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Receive returns the next value from ch.
+func Receive[T any](t testing.TB, ch <-chan T) T {
+	t.Helper()
+	timeout := time.NewTimer(Patience)
+	defer timeout.Stop()
+	select {
+	case value := <-ch:
+		return value
+	case <-timeout.C:
+		t.Fatal("gave up waiting on a channel")
+		panic("unreachable")
+	}
+}

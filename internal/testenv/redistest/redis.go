@@ -1,0 +1,101 @@
+// Package redistest starts real Redis servers on loopback.
+package redistest
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+// Program is the server to run. DLOCK_TEST_REDIS names another build, or Valkey.
+var Program = cmp.Or(os.Getenv("DLOCK_TEST_REDIS"), "redis-server")
+
+// A Server is one Redis process that keeps nothing on disk.
+type Server struct {
+	Addr string
+
+	port    *testenv.Port
+	args    []string
+	process *testenv.Process
+}
+
+// Start runs a server for the length of the test. args are further settings,
+// such as "--maxmemory", "1mb".
+func Start(t testing.TB, args ...string) *Server {
+	t.Helper()
+	testenv.Require(t, Program)
+	s, err := Launch(t.TempDir(), args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+// Launch runs a server in dir until it is closed.
+func Launch(dir string, args ...string) (*Server, error) {
+	port, err := testenv.ReservePort()
+	if err != nil {
+		return nil, err
+	}
+	base := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port.Number), "--dir", dir, "--save", "", "--appendonly", "no"}
+	s := &Server{Addr: port.Addr, port: port, args: slices.Concat(base, args)}
+	if err := s.boot(); err != nil {
+		port.Free()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) boot() error {
+	process, err := testenv.Launch(exec.Command(Program, s.args...))
+	if err != nil {
+		return err
+	}
+	s.process = process
+	if err := process.AwaitOutput("Ready to accept connections"); err != nil {
+		process.Kill()
+		return err
+	}
+	return nil
+}
+
+// URL returns the server's backend URL.
+func (s *Server) URL() string { return "redis://" + s.Addr }
+
+// Client returns a client of the server, for the length of the test.
+func (s *Server) Client(t testing.TB) *redis.Client {
+	return Connect(t, &redis.Options{Addr: s.Addr})
+}
+
+// Connect returns a client with opts, for the length of the test.
+func Connect(t testing.TB, opts *redis.Options) *redis.Client {
+	rdb := redis.NewClient(opts)
+	t.Cleanup(func() { _ = rdb.Close() }) // the test may have closed it
+	return rdb
+}
+
+// Kill crashes the server. Its address stays reserved.
+func (s *Server) Kill() { s.process.Kill() }
+
+// Restart crashes the server if it is up, and starts it again, empty.
+func (s *Server) Restart(t testing.TB) {
+	t.Helper()
+	s.Kill()
+	if err := s.boot(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Close stops the server for good.
+func (s *Server) Close() {
+	s.Kill()
+	s.port.Free()
+}
