@@ -1,0 +1,244 @@
+package dlockredis
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+const (
+	// A claim that may not wait gives up after this many faults, or this long.
+	maxTryFaults = 3
+	maxTryTime   = callTimeout + callTimeout/4
+
+	firstRetry = 5 * time.Millisecond
+	lastRetry  = 500 * time.Millisecond
+
+	// pollEvery is how often the head of a queue looks when no message can come.
+	// The n-th waiter looks n times less often.
+	pollEvery = 25 * time.Millisecond
+
+	// overdueAfter is when an unanswered op means that "busy" is no longer known.
+	overdueAfter = 500 * time.Millisecond
+)
+
+var errTooSlow = fmt.Errorf("%w: Redis answers too slowly for this TTL", driver.ErrUnavailable)
+
+// An acquisition is the state of one call to Acquire. It has one op out at a time.
+type acquisition struct {
+	*claim
+	results chan *op
+	box     *mailbox // nil if the claim may not wait
+
+	// since is when the entry's latest confirmed term began or, before any
+	// reply, when it was first sent. Redis keeps it for at least a TTL from then.
+	since  time.Time
+	queued bool // Redis has confirmed the entry
+	spent  bool // the entry must be removed and replaced
+
+	announced int64 // the token that a message brought
+
+	began  time.Time
+	faults int   // in a row
+	why    error // ErrBusy or ErrUnavailable, whichever was last true
+}
+
+func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
+	a := &acquisition{claim: c, results: make(chan *op, 1), began: time.Now(), why: errNoAnswer}
+	a.newEntry()
+	defer a.closeMailbox()
+
+	grant, err := a.run(ctx)
+	if err == nil {
+		c.mu.Lock()
+		c.owned = true
+		c.mu.Unlock()
+	}
+	return grant, err
+}
+
+func (a *acquisition) run(ctx context.Context) (driver.Grant, error) {
+	for {
+		o := a.send()
+		if !a.await(ctx, o) {
+			return a.stopped()
+		}
+		var pause time.Duration
+		switch {
+		case o.fault != nil:
+			if !o.fault.passing || !a.mayRetry(o.fault.err) {
+				return driver.Grant{}, o.fault.err
+			}
+			pause = jitter(min(firstRetry<<min(a.faults-1, 10), lastRetry, a.req.TTL/6))
+		case a.spent:
+			a.newEntry()
+		case o.reply.outcome == busy:
+			return driver.Grant{}, driver.ErrBusy
+		case o.reply.outcome == conflict:
+			return driver.Grant{}, driver.Conflict(o.reply.limit)
+		case o.reply.outcome == gone:
+			a.spent = true
+		case !a.confirm(o):
+			if !a.mayRetry(errTooSlow) {
+				return driver.Grant{}, errTooSlow
+			}
+		case o.reply.outcome == granted:
+			return a.grant(o.reply.token), nil
+		default:
+			a.why, a.faults = driver.ErrBusy, 0
+			a.backend.inbox.open(a.req.Logger)
+			pause = a.untilNextLook(o.reply)
+		}
+		if pause > 0 && !a.sleep(ctx, pause) {
+			return a.stopped()
+		}
+	}
+}
+
+func (a *acquisition) newEntry() {
+	a.closeMailbox()
+	a.mu.Lock()
+	a.entry = entry{record: a.backend.records.newRecord(&a.req)}
+	a.mu.Unlock()
+	a.queued, a.spent = false, false
+	if a.req.Wait {
+		a.box = a.backend.inbox.register(a.record.id())
+	}
+}
+
+func (a *acquisition) closeMailbox() {
+	if a.box != nil {
+		a.backend.inbox.unregister(a.record.id())
+	}
+}
+
+// send starts the op that the entry needs next.
+func (a *acquisition) send() *op {
+	if !a.leftTrace() {
+		a.since = time.Now()
+	}
+	a.spent = a.spent || a.mayHaveExpired()
+	switch {
+	case a.spent:
+		return a.remove(func(o *op, _ bool) { a.results <- o })
+	case a.queued:
+		o := a.newOp(verbPoll, func(o *op) { a.results <- o })
+		a.backend.upkeep.submit(o)
+		return o
+	case a.req.Wait:
+		return a.create(verbAcquire, a.results)
+	default:
+		return a.create(verbTry, a.results)
+	}
+}
+
+// await reports whether o has its result. If not, ctx has ended or a grant has
+// been announced.
+func (a *acquisition) await(ctx context.Context, o *op) bool {
+	var bell <-chan struct{}
+	if o.verb == verbPoll { // it changes nothing that a holder minds, so it can be left behind
+		bell = a.box.chime()
+	}
+	for rang := false; ; {
+		select {
+		case <-a.results:
+			if rang {
+				a.box.ring() // the news may be later than this reply
+			}
+			return true
+		case <-bell:
+			if rang = true; a.readMail() {
+				return false
+			}
+		case <-ctx.Done():
+			if a.faults == 0 && time.Since(o.submitted) > overdueAfter {
+				a.why = errNoAnswer
+			}
+			return false
+		}
+	}
+}
+
+// sleep waits until it is time to look again, and reports false if instead ctx
+// has ended or a grant has been announced.
+func (a *acquisition) sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-a.box.chime():
+		return !a.readMail()
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// confirm takes note that o renewed the entry, and reports whether its reply
+// came soon enough to act on.
+func (a *acquisition) confirm(o *op) bool {
+	if a.mayHaveExpired() {
+		// Then a repeated request may have made the entry anew, and a message
+		// about its first life could still arrive.
+		a.spent = true
+		return false
+	}
+	a.since, a.queued = o.sent, true
+	a.backend.checkEviction(a.req.Logger)
+	return o.reply.outcome != granted || a.isFresh()
+}
+
+func (a *acquisition) mayHaveExpired() bool { return time.Since(a.since) > a.req.TTL-a.req.TTL/10 }
+
+// isFresh reports whether the term leaves a holder time to renew it.
+func (a *acquisition) isFresh() bool { return time.Since(a.since) < a.req.TTL/2 }
+
+// readMail reports whether a message has granted the lock. One that comes late
+// only prompts a poll.
+func (a *acquisition) readMail() bool {
+	if a.queued && !a.spent && a.isFresh() {
+		a.announced = a.box.token.Load()
+	}
+	return a.announced != 0
+}
+
+// stopped returns the result after await or sleep has reported false.
+func (a *acquisition) stopped() (driver.Grant, error) {
+	if a.announced != 0 {
+		return a.grant(a.announced), nil
+	}
+	return driver.Grant{}, a.why
+}
+
+func (a *acquisition) grant(token int64) driver.Grant {
+	return driver.Grant{Token: token, Term: driver.Term{Start: a.since, Length: a.req.TTL}}
+}
+
+// mayRetry counts a fault, and reports whether to carry on.
+func (a *acquisition) mayRetry(why error) bool {
+	a.why = why
+	a.faults++
+	return a.req.Wait || (a.faults < maxTryFaults && time.Since(a.began) < maxTryTime)
+}
+
+// epoch aligns the polls of all waiters, so that they share calls.
+var epoch = time.Now()
+
+// untilNextLook returns how long a waiter can rely on messages alone.
+func (a *acquisition) untilNextLook(r reply) time.Duration {
+	renewal := a.since.Add(a.req.TTL / 3).Sub(epoch).Truncate(a.req.TTL / 6)
+	pause := renewal - time.Since(epoch)
+	if r.due >= 0 {
+		pause = min(pause, r.due+time.Millisecond)
+	}
+	if r.silent || !a.backend.inbox.hearing.Load() {
+		pause = min(pause, jitter(pollEvery*time.Duration(r.ahead+1)))
+	}
+	return pause
+}
+
+// jitter returns a duration between a half and one and a half of d.
+func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d) }

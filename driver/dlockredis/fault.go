@@ -1,0 +1,76 @@
+package dlockredis
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// A fault is why an op has no reply.
+type fault struct {
+	err     error // ErrUnavailable or ErrClosed, with the cause
+	fate    fate
+	passing bool // another try may succeed
+}
+
+// A fate is what became of a failed op.
+type fate uint8
+
+const (
+	neverRan fate = iota
+	ran           // it failed part-way, perhaps after some writes
+	unknown       // it may have run, or may yet
+)
+
+var (
+	errNoAnswer = fmt.Errorf("%w: Redis has not answered", driver.ErrUnavailable)
+
+	faultClosed  = &fault{err: driver.ErrClosed, fate: neverRan}
+	faultBacklog = &fault{err: errNoAnswer, fate: neverRan, passing: true}
+)
+
+func newFault(cause error, fate fate, passing bool) *fault {
+	if errors.Is(cause, context.DeadlineExceeded) || errors.Is(cause, context.Canceled) {
+		// That context was ours; callers would take the error for their own's.
+		cause = errors.New(cause.Error())
+	}
+	return &fault{err: fmt.Errorf("%w: %w", driver.ErrUnavailable, cause), fate: fate, passing: passing}
+}
+
+// callFault classifies the failure of a whole call.
+func callFault(err error) *fault {
+	if _, isReply := errors.AsType[redis.Error](err); isReply {
+		fate := neverRan
+		if strings.Contains(err.Error(), "user_script") {
+			fate = ran
+		}
+		return newFault(err, fate, isPassingReply(err.Error()))
+	}
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	if badCertificate || notTLS || errors.Is(err, redis.ErrClosed) {
+		return newFault(err, neverRan, false)
+	}
+	netErr, _ := errors.AsType[*net.OpError](err)
+	if (netErr != nil && netErr.Op == "dial") || errors.Is(err, redis.ErrPoolTimeout) || errors.Is(err, redis.ErrPoolExhausted) {
+		return newFault(err, neverRan, true)
+	}
+	return newFault(err, unknown, true)
+}
+
+// passingReplies are the server's errors that clear up without an operator.
+var passingReplies = []string{
+	"LOADING ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "TRYAGAIN ", "CLUSTERDOWN ", "max number of clients",
+}
+
+func isPassingReply(message string) bool {
+	return slices.ContainsFunc(passingReplies, func(code string) bool { return strings.Contains(message, code) })
+}

@@ -1,0 +1,157 @@
+package dlockredis
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	// pingAfter is how long the subscription may be quiet before it is tested,
+	// and then how long the answer may take. go-redis's own check wants none.
+	pingAfter = 2 * time.Second
+
+	resubscribeAfter        = 200 * time.Millisecond
+	resubscribeAfterRefusal = 30 * time.Second
+)
+
+// An inbox is a backend's one subscription, which brings grants to all its
+// waiters. It opens when the first of them has to wait. Messages only save
+// time: a waiter that gets none learns the same from its next poll.
+type inbox struct {
+	life    context.Context
+	rdb     *redis.Client
+	channel string
+
+	opening sync.Once
+	hearing atomic.Bool // the subscription is confirmed
+
+	mu        sync.Mutex
+	mailboxes map[string]*mailbox // by claim id
+}
+
+// A mailbox takes the messages for one claim id.
+type mailbox struct {
+	bell  chan struct{}
+	token atomic.Int64 // 0 unless a grant was announced
+}
+
+// chime returns the channel on which m rings. A nil mailbox never does.
+func (m *mailbox) chime() <-chan struct{} {
+	if m == nil {
+		return nil
+	}
+	return m.bell
+}
+
+func (m *mailbox) ring() {
+	select {
+	case m.bell <- struct{}{}:
+	default:
+	}
+}
+
+func newInbox(life context.Context, rdb *redis.Client, channel string) *inbox {
+	return &inbox{life: life, rdb: rdb, channel: channel, mailboxes: make(map[string]*mailbox)}
+}
+
+// register must come before the claim is sent: its grant can overtake the reply.
+func (in *inbox) register(id string) *mailbox {
+	box := &mailbox{bell: make(chan struct{}, 1)}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.mailboxes[id] = box
+	return box
+}
+
+func (in *inbox) unregister(id string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	delete(in.mailboxes, id)
+}
+
+func (in *inbox) open(log *slog.Logger) {
+	in.opening.Do(func() { go in.staySubscribed(log) })
+}
+
+func (in *inbox) staySubscribed(log *slog.Logger) {
+	for warned := false; ; {
+		err := in.listen()
+		if in.hearing.Swap(false) {
+			in.ringAll()
+		}
+		pause := resubscribeAfter
+		if _, isReply := errors.AsType[redis.Error](err); isReply && !isPassingReply(err.Error()) {
+			pause = resubscribeAfterRefusal
+			if !warned {
+				warned = true
+				log.Warn("dlock: Redis refused a subscription, so waiters poll and hand-over is slower; "+
+					"allow this user +subscribe +publish +ping &"+ownPrefix+"*", "cause", err)
+			}
+		}
+		select {
+		case <-time.After(jitter(pause)):
+		case <-in.life.Done():
+			return
+		}
+	}
+}
+
+// listen delivers messages until the subscription fails.
+func (in *inbox) listen() error {
+	sub := in.rdb.Subscribe(in.life, in.channel)
+	ctx, hangUp := context.WithCancel(in.life)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = sub.Close() }) // only this interrupts a read
+
+	for pinged := false; ; {
+		received, err := sub.ReceiveTimeout(ctx, pingAfter)
+		if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() && !pinged && in.hearing.Load() {
+			pinged, err = true, sub.Ping(ctx)
+		} else {
+			pinged = false
+		}
+		if err != nil {
+			return err
+		}
+		switch received := received.(type) {
+		case *redis.Subscription: // also after go-redis has reconnected by itself
+			in.hearing.Store(true)
+			in.ringAll()
+		case *redis.Message:
+			in.deliver(received.Payload)
+		}
+	}
+}
+
+// ringAll has every waiter look for itself, since messages may have been missed.
+func (in *inbox) ringAll() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, box := range in.mailboxes {
+		box.ring()
+	}
+}
+
+// deliver handles "<id> <token>", where a token of 0 only says to look again.
+func (in *inbox) deliver(message string) {
+	id, digits, _ := strings.Cut(message, " ")
+	in.mu.Lock()
+	box := in.mailboxes[id]
+	in.mu.Unlock()
+	if box == nil {
+		return
+	}
+	if token, err := strconv.ParseInt(digits, 10, 64); err == nil && token > 0 {
+		box.token.Store(token)
+	}
+	box.ring()
+}

@@ -1,0 +1,76 @@
+-- A lock's queue is a sorted set with two members for each waiter: its record,
+-- scored by its arrival, and its id, scored by its expiry in ms, negated. A
+-- record without its id is dead, and is dropped when it reaches the head.
+--
+-- "-<id>", scored like an id, is a tombstone: it turns away a request that
+-- arrives after its own release.
+
+-- One call rules out a queue for every lock of the batch, which is the usual case.
+local noQueues
+
+local function hasQueue(queue)
+  if noQueues == nil then
+    noQueues = call('EXISTS', unpack(KEYS, #ARGV, #KEYS - 1)) == 0
+  end
+  return not noQueues and call('EXISTS', queue) == 1
+end
+
+-- Every operation on a queue starts here. That makes its first write one that a
+-- server out of memory allows, so a release can still hand over.
+local function dropExpired(queue)
+  call('ZREMRANGEBYSCORE', queue, -now(), 0)
+end
+
+local function setExpiry(queue, member, ttl)
+  call('ZADD', queue, -(now() + ttl), member)
+  keepFor(queue, ttl)
+  noQueues = false
+end
+
+-- Returns the ms that a waiter has left, if it is alive.
+local function timeLeft(queue, record)
+  local negated = call('ZSCORE', queue, idOf(record))
+  return negated and -negated - now()
+end
+
+-- Tells a waiter its token, or with 0, to look again. Messages only save time,
+-- so a user who may not publish is no error.
+local function notify(record, token)
+  redis.pcall('PUBLISH', 'dlock:client:' .. sub(record, 8, 23), idOf(record) .. ' ' .. digits(token))
+end
+
+-- Promotes waiters while they fit, and returns the record then at the head.
+-- A promoted waiter keeps its expiry: however late it hears, it knows that it
+-- holds until a TTL after its own last renewal, and a dead one blocks no longer.
+local function advance(lock, queue)
+  local lostItsPredecessor = false
+  while true do
+    local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'LIMIT', 0, 1)[1]
+    if not head then
+      return nil
+    end
+    local left = timeLeft(queue, head)
+    if left and not admits(lock, head) then
+      if lostItsPredecessor then
+        notify(head, 0) -- it now has the holder to watch
+      end
+      return head
+    end
+    call('ZREM', queue, head, idOf(head))
+    if left then
+      notify(head, grant(lock, head, left))
+    end
+    lostItsPredecessor = not left
+  end
+end
+
+-- Returns how many are ahead of a waiter, and the ms until the claim just ahead
+-- of it expires (-1 if unknown).
+local function placeOf(lock, queue, arrival)
+  local before = '(' .. digits(arrival)
+  local ahead = call('ZREVRANGEBYSCORE', queue, before, '(0', 'LIMIT', 0, 1)[1]
+  if not ahead then
+    return 0, nextExpiry(lock)
+  end
+  return call('ZCOUNT', queue, '(0', before), timeLeft(queue, ahead) or -1
+end

@@ -1,0 +1,90 @@
+package dlockredis
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// An op is one operation of the script on one claim.
+type op struct {
+	verb       verb
+	key, queue string
+	record     record
+	done       func(*op) // called once, unless the op is withdrawn; must not block
+
+	submitted time.Time
+	taken     atomic.Bool // by a call, or by withdraw
+
+	// The result.
+	sent  time.Time // just before the call
+	reply reply
+	fault *fault
+}
+
+// withdraw reports whether it stopped the op from ever being sent.
+func (o *op) withdraw() bool { return o.taken.CompareAndSwap(false, true) }
+
+// A verb is the script's letter for an operation.
+type verb byte
+
+const (
+	verbAcquire verb = 'a'
+	verbTry     verb = 't'
+	verbPoll    verb = 'p'
+	verbRenew   verb = 'n'
+	verbRelease verb = 'r'
+	verbBury    verb = 'b'
+)
+
+// An outcome is one of the constants in lua/operations.lua, or granted.
+type outcome int64
+
+const (
+	granted  outcome = 1
+	done     outcome = 0
+	busy     outcome = -1
+	gone     outcome = -2
+	conflict outcome = -3
+	waiting  outcome = -4
+)
+
+type reply struct {
+	outcome outcome
+	token   int64 // granted
+	limit   int   // conflict
+
+	// waiting
+	ahead  int           // waiters before this one
+	due    time.Duration // until the claim just ahead expires; negative if unknown
+	silent bool          // the holder is not dlock's, so no message will come
+}
+
+// decode stores the script's reply for this op, as go-redis has parsed it.
+func (o *op) decode(value any) {
+	switch value := value.(type) {
+	case int64:
+		o.reply = reply{outcome: min(outcome(value), granted), token: value}
+	case []any:
+		var n [4]int64
+		for i := range min(len(n), len(value)) {
+			n[i], _ = value[i].(int64)
+		}
+		o.reply = reply{
+			outcome: outcome(n[0]),
+			limit:   int(n[1]),
+			ahead:   int(n[1]),
+			due:     time.Duration(n[2]) * time.Millisecond,
+			silent:  n[3] == 1,
+		}
+	case string:
+		o.fault = newFault(errors.New(value), ran, isPassingReply(value))
+	default:
+		o.fault = newFault(fmt.Errorf("unexpected reply %v", value), ran, false)
+	}
+}
+
+var errGone = fmt.Errorf("%w: Redis no longer holds it: it expired, or was deleted or evicted", driver.ErrLost)

@@ -1,0 +1,155 @@
+package dlockredis
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+	"github.com/go-dlock/dlock/internal/testenv/redistest"
+)
+
+const (
+	// shortTTL is for tests that wait for expiry. It leaves a busy machine time to renew.
+	shortTTL = time.Second
+
+	// longTTL outlasts testenv.Patience even between renewals, so a test that
+	// uses it cannot pass by way of expiry or polling.
+	longTTL = 10 * time.Minute
+)
+
+func init() { logging.Disable() } // go-redis reports every fault that the tests cause
+
+// A rig is a Redis server of one test's own.
+type rig struct {
+	*testing.T
+	server *redistest.Server
+	rdb    *redis.Client
+	log    testenv.Transcript // of all its clients
+}
+
+func newRig(t *testing.T, serverArgs ...string) *rig {
+	t.Helper()
+	server := redistest.Start(t, serverArgs...)
+	return &rig{T: t, server: server, rdb: server.Client(t)}
+}
+
+func (r *rig) backend(rdb *redis.Client) *Backend {
+	b, err := New(rdb, nil)
+	testenv.OK(r, err)
+	return b
+}
+
+func (r *rig) clientWith(ttl time.Duration, opts *redis.Options) *dlock.Client {
+	return locktest.NewClient(r, r.backend(redistest.Connect(r, opts)), dlock.Config{TTL: ttl, Logger: r.log.Logger()})
+}
+
+func (r *rig) client(ttl time.Duration) *dlock.Client {
+	return r.clientWith(ttl, &redis.Options{Addr: r.server.Addr})
+}
+
+// proxied returns a client behind a proxy of its own. The script is loaded, so
+// that each operation is one request.
+func (r *rig) proxied(ttl time.Duration) (*dlock.Client, *testenv.Proxy) {
+	testenv.OK(r, r.rdb.ScriptLoad(r.Context(), scriptSource).Err())
+	proxy := testenv.NewProxy(r, r.server.Addr)
+	return r.clientWith(ttl, &redis.Options{Addr: proxy.Addr}), proxy
+}
+
+func (r *rig) waiters(key string) int {
+	n, err := r.rdb.ZCount(context.Background(), queueKey("lock:"+key), "(0", "+inf").Result()
+	testenv.OK(r, err)
+	return int(n)
+}
+
+func (r *rig) awaitWaiters(key string, n int) {
+	r.Helper()
+	testenv.Await(r, fmt.Sprintf("%d wait for %q", n, key), func() bool { return r.waiters(key) == n })
+}
+
+// enqueue returns once a call to locker waits behind those already queued for key.
+func (r *rig) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
+	r.Helper()
+	ahead := r.waiters(key)
+	w := locktest.Wait(r.Context(), locker)
+	r.awaitWaiters(key, ahead+1)
+	return w
+}
+
+func (r *rig) awaitSubscribers(n int) {
+	r.Helper()
+	testenv.Await(r, fmt.Sprintf("%d clients listen", n), func() bool {
+		return len(r.rdb.PubSubChannels(r.Context(), channelPrefix+"*").Val()) == n
+	})
+}
+
+// keys returns all of the server's keys but the token counter.
+func (r *rig) keys() []string {
+	keys, err := r.rdb.Keys(context.Background(), "*").Result()
+	testenv.OK(r, err)
+	return slices.DeleteFunc(keys, func(key string) bool { return key == counterKey })
+}
+
+var scriptCallsInInfo = regexp.MustCompile(`cmdstat_evalsha:calls=(\d+)`)
+
+func (r *rig) scriptCalls() int {
+	calls, err := strconv.Atoi(scriptCallsInInfo.FindStringSubmatch(r.rdb.Info(r.Context(), "commandstats").Val())[1])
+	testenv.OK(r, err)
+	return calls
+}
+
+// awaitQuiet returns once no client polls, so that only a message can wake a waiter.
+func (r *rig) awaitQuiet() {
+	r.Helper()
+	testenv.Await(r, "the clients are quiet", func() bool {
+		calls := r.scriptCalls()
+		time.Sleep(4 * pollEvery)
+		return r.scriptCalls() == calls
+	})
+}
+
+func (r *rig) do(args ...any) {
+	r.Helper()
+	testenv.OK(r, r.rdb.Do(r.Context(), args...).Err())
+}
+
+var verbsInRequest = regexp.MustCompile(counterKey + `\r\n\$\d+\r\n([a-z]+)\r\n`)
+
+// carries reports whether c is a script call with one of verbs, or the reply to one.
+func carries(c *testenv.Chunk, verbs ...verb) bool {
+	found := verbsInRequest.FindSubmatch(c.Request)
+	return found != nil && slices.ContainsFunc(verbs, func(v verb) bool { return bytes.IndexByte(found[1], byte(v)) >= 0 })
+}
+
+func requestFor(verbs ...verb) func(*testenv.Chunk) bool {
+	return func(c *testenv.Chunk) bool { return !c.IsReply && carries(c, verbs...) }
+}
+
+func replyTo(verbs ...verb) func(*testenv.Chunk) bool {
+	return func(c *testenv.Chunk) bool { return c.IsReply && carries(c, verbs...) }
+}
+
+func isMessage(c *testenv.Chunk) bool {
+	return c.IsReply && bytes.Contains(c.Data, []byte("\r\nmessage\r\n"))
+}
+
+// holdUntil is the rule that keeps a chunk back until release is closed.
+func holdUntil(release <-chan struct{}) testenv.Rule {
+	return func(c *testenv.Chunk) bool {
+		c.Hold(release)
+		return true
+	}
+}
+
+// forward is the rule that disturbs nothing.
+func forward(*testenv.Chunk) bool { return true }

@@ -1,0 +1,228 @@
+package dlockredis
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+)
+
+func TestWaiterEntersWithoutAnyMessage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(shortTTL)
+	proxy.Apply(func(c *testenv.Chunk) bool { return !isMessage(c) })
+	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
+	waiter := r.enqueue("k", client.Mutex("k"))
+	r.awaitSubscribers(1)
+	later := r.enqueue("k", r.client(longTTL).Mutex("k"))
+
+	testenv.OK(t, holder.Unlock())
+	waiter.Lease(t) // before its grant expired, or the later one would hold
+	later.WantWaiting(t)
+}
+
+func TestGrantThatOvertakesTheReplyIsNotMissed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	others := r.client(longTTL)
+	locktest.Take(t, others.Mutex("other"))
+	r.enqueue("other", client.Mutex("other"))
+	r.awaitSubscribers(1)
+
+	holder := locktest.Take(t, others.Mutex("k"))
+	overtaken, overtake := context.WithCancel(t.Context())
+	defer overtake()
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		switch {
+		case isMessage(c):
+			time.AfterFunc(20*time.Millisecond, overtake)
+		case replyTo(verbAcquire)(c):
+			c.Hold(overtaken.Done())
+		}
+		return true
+	})
+	waiter := r.enqueue("k", client.Mutex("k"))
+	testenv.OK(t, holder.Unlock())
+	waiter.Lease(t)
+}
+
+func TestGrantDuringABrokenSubscriptionIsNotMissed(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]testenv.Rule{"severed": testenv.Sever, "hung": holdUntil(nil)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			client, proxy := r.proxied(longTTL)
+			holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
+			waiter := r.enqueue("k", client.Mutex("k"))
+			r.awaitSubscribers(1)
+			r.awaitQuiet()
+
+			lost := proxy.Once(isMessage, fault)
+			testenv.OK(t, holder.Unlock())
+			testenv.Receive(t, lost)
+			waiter.Lease(t)
+		})
+	}
+}
+
+func TestWaitersBehindALongHoldShareTheirCalls(t *testing.T) {
+	t.Parallel()
+	const ttl, waiters, terms = 3 * time.Second, 100, 2
+	r := newRig(t)
+	locktest.Take(t, r.client(longTTL).Mutex("k"))
+	mutex := r.client(ttl).Mutex("k")
+	for range waiters {
+		r.enqueue("k", mutex)
+	}
+	r.awaitSubscribers(1)
+
+	before := r.scriptCalls()
+	time.Sleep(terms * ttl)
+	// Each waiter renews three times a term, so 600 calls if none were shared.
+	if calls := r.scriptCalls() - before; calls > waiters*terms {
+		t.Errorf("%d waiters made %d calls in %d TTLs", waiters, calls, terms)
+	}
+	testenv.Equal(t, "waiters", r.waiters("k"), waiters)
+}
+
+func TestLoneCycleIsTwoRequests(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	mutex := client.Mutex("k")
+	isEvictionCheck := func(c *testenv.Chunk) bool { return bytes.Contains(c.Data, []byte("maxmemory_policy")) }
+	checked := proxy.Once(isEvictionCheck, forward)
+	locktest.WantFree(t, mutex)
+	testenv.Receive(t, checked)
+
+	var requests atomic.Int32
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		if !c.IsReply {
+			requests.Add(1)
+		}
+		return true
+	})
+	for range 10 {
+		testenv.OK(t, mutex.Do(t.Context(), func(context.Context) error { return nil }))
+	}
+	testenv.Equal(t, "requests in ten cycles", requests.Load(), 20)
+}
+
+func TestSlowNetworkStillGrantsAFreeLock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(10 * time.Second)
+	var tries atomic.Int32
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		c.Delay(15 * time.Millisecond)
+		if replyTo(verbTry)(c) && tries.Add(1) == 1 {
+			c.Delay(300 * time.Millisecond)
+		}
+		return true
+	})
+	locktest.WantFree(t, client.Mutex("k"))
+	testenv.Equal(t, "attempts", tries.Load(), 1)
+}
+
+func TestHungCallsHoldUpNoOtherLock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	var hung []*locktest.Waiter
+	for i := range maxLiveCalls {
+		sent := proxy.Once(requestFor(verbAcquire), holdUntil(nil))
+		hung = append(hung, locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i))))
+		testenv.Receive(t, sent)
+	}
+	locktest.WantFree(t, client.Mutex("k"))
+	for _, w := range hung {
+		w.WantWaiting(t)
+	}
+}
+
+func TestDeadHolderAndWaitersDropOutTogether(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	// Among this many others, Redis would be slow to notice the expiry by itself.
+	r.do("eval", "for i = 1, 50000 do redis.call('SET', 'other:' .. i, 1, 'EX', 3600) end return 0", 0)
+	dying, proxy := r.proxied(shortTTL)
+	locktest.Take(t, dying.Mutex("k"))
+	for range 50 { // a TTL for each would outlast the test's patience
+		r.enqueue("k", dying.Mutex("k"))
+	}
+	survivor := r.enqueue("k", r.client(longTTL).Mutex("k"))
+
+	proxy.Apply(testenv.Sever)
+	survivor.Lease(t)
+}
+
+// Not parallel: it counts goroutines.
+func TestSilentServerHoldsUpNoCaller(t *testing.T) {
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	goroutines := runtime.NumGoroutine()
+	heal := proxy.Cut()
+
+	var callers sync.WaitGroup
+	for i := range 1000 {
+		callers.Go(func() {
+			_, err := client.Mutex(strconv.Itoa(i), dlock.WithWaitTimeout(200*time.Millisecond)).Lock(t.Context())
+			if !errors.Is(err, dlock.ErrUnavailable) || !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, dlock.ErrBusy) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+	callers.Wait() // while the server is still silent
+
+	heal()
+	// The proxy has two goroutines for each pooled connection.
+	testenv.Await(t, "the goroutines have ended", func() bool { return runtime.NumGoroutine() <= goroutines+3*maxCalls })
+	testenv.OK(t, client.Shutdown(t.Context()))
+	testenv.Equal(t, "locks left", len(r.rdb.Keys(t.Context(), "lock:*").Val()), 0)
+}
+
+func TestDroppedConnectionsDoNotFailTheNextLock(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	mutex := r.clientWith(longTTL, &redis.Options{Addr: r.server.Addr, MinIdleConns: 10, MaxRetries: -1}).Mutex("k")
+	lease := locktest.Take(t, mutex)
+	r.do("client", "kill", "type", "normal")
+	testenv.OK(t, lease.Unlock())
+	r.do("client", "kill", "type", "normal")
+	locktest.WantFree(t, mutex)
+}
+
+func TestOutageIsNeverBusy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client := r.client(longTTL)
+	locktest.Take(t, client.Mutex("k"))
+	queued := r.enqueue("k", r.client(shortTTL).Mutex("k", dlock.WithWaitTimeout(3*shortTTL)))
+	r.server.Kill()
+
+	_, err := client.Mutex("k").TryLock(t.Context())
+	testenv.Is(t, err, dlock.ErrUnavailable)
+	testenv.IsNot(t, err, dlock.ErrBusy)
+	testenv.Contains(t, err.Error(), r.server.Addr)
+
+	testenv.Is(t, queued.Err(t), dlock.ErrUnavailable, context.DeadlineExceeded)
+	testenv.IsNot(t, queued.Err(t), dlock.ErrBusy)
+
+	patient := locktest.Wait(t.Context(), client.Mutex("other"))
+	r.server.Restart(t)
+	patient.Lease(t)
+}
