@@ -1,0 +1,41 @@
+package problem
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/go-dlock/dlock"
+)
+
+// ForLock returns the problem that the middleware would answer err with, so
+// that a handler which takes a lock itself can answer alike. It returns nil
+// unless err has a [*dlock.Error] in it.
+func ForLock(err error) *Details {
+	if _, ok := errors.AsType[*dlock.Error](err); !ok {
+		return nil
+	}
+	d := &Details{Status: http.StatusServiceUnavailable, Detail: "Nothing was done. Try again.", RetryAfter: time.Second, Err: err}
+	switch {
+	case errors.Is(err, dlock.ErrLost):
+		d.Type, d.Title, d.RetryAfter = TypeLost, "The lock was lost", 0
+		d.Detail = "The request may have taken effect, in whole or in part. Check before you repeat it."
+	case errors.Is(err, dlock.ErrClosed):
+		d.Type, d.Title = TypeShuttingDown, "The server is shutting down"
+	case errors.Is(err, context.Canceled):
+		d.Type, d.Title = TypeCancelled, cancelledTitle
+	case errors.Is(err, dlock.ErrBusy):
+		d.Type, d.Title, d.Status = TypeBusy, "Another request holds the lock", http.StatusConflict
+	case errors.Is(err, dlock.ErrUnavailable):
+		d.Type, d.Title = TypeUnavailable, "The lock store is unavailable"
+	case errors.Is(err, context.DeadlineExceeded): // before the store was asked
+		d.Type, d.Title = TypeCancelled, cancelledTitle
+	default:
+		d.Type, d.Title, d.RetryAfter = TypeMisconfigured, "The lock is set up wrongly", 0
+		d.Status, d.Detail = http.StatusInternalServerError, "Nothing was done. The server's log has the cause."
+	}
+	return d
+}
+
+const cancelledTitle = "The request ended before it had the lock"

@@ -1,0 +1,53 @@
+// Package problem describes why middleware refused a request, as an RFC 9457
+// problem with one type for each cause.
+package problem
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/go-dlock/dlock/middleware/internal/retryafter"
+)
+
+// The values of [Details.Type], with the status that each is sent with.
+const (
+	TypeBusy          = "urn:dlock:problem:lock-busy"         // 409: the wait ran out
+	TypeBadKey        = "urn:dlock:problem:bad-key"           // 400: the request names no valid lock
+	TypeBodyTooLarge  = "urn:dlock:problem:body-too-large"    // 413: too large to read a key from
+	TypeUnavailable   = "urn:dlock:problem:store-unavailable" // 503: the store did not answer
+	TypeShuttingDown  = "urn:dlock:problem:shutting-down"     // 503: the client is closed
+	TypeCancelled     = "urn:dlock:problem:cancelled"         // 503: the request ended before its turn
+	TypeLost          = "urn:dlock:problem:lock-lost"         // 503: the only one for which the handler has run
+	TypeMisconfigured = "urn:dlock:problem:misconfigured"     // 500: the log has the cause
+)
+
+// Details is one problem. It is an error too, so that a key function can
+// return one to choose the answer.
+type Details struct {
+	Type   string `json:"type,omitempty"`
+	Title  string `json:"title,omitempty"`
+	Status int    `json:"status"`
+	Detail string `json:"detail,omitempty"`
+
+	// RetryAfter, if positive, is sent as a header, rounded up to whole seconds.
+	RetryAfter time.Duration `json:"-"`
+
+	// Err is the cause. It may name keys and servers, so it is never sent.
+	Err error `json:"-"`
+}
+
+func (d *Details) Error() string { return cmp.Or(d.Detail, d.Title, http.StatusText(d.Status)) }
+
+// Unwrap returns the cause.
+func (d *Details) Unwrap() error { return d.Err }
+
+// Write sends d as application/problem+json.
+func (d *Details) Write(w http.ResponseWriter) {
+	retryafter.Set(w.Header(), d.RetryAfter)
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(d.Status)
+	_ = json.NewEncoder(w).Encode(d) // it fails only if the caller has gone
+}
