@@ -62,6 +62,36 @@ func TestValidityCountsFromTheRequest(t *testing.T) {
 	})
 }
 
+func TestPausedHolderFindsItsLeaseLostWithoutATimer(t *testing.T) {
+	run(t, func(r *rig) {
+		idle := locktest.Take(r, r.client.Mutex("idle"))
+		dlock.StopTimers(idle)
+
+		// This one's renewal succeeds, but is not heard of until its validity is over.
+		r.store.Divert(memtest.Renew, func(_ string, call func() error) error {
+			defer time.Sleep(ttl * 2 / 3)
+			return call()
+		})
+		renewing := locktest.Take(r, r.client.Mutex("renewing"))
+		pass(ttl / 3)
+		dlock.StopTimers(renewing)
+		pass(ttl * 7 / 10)
+
+		testenv.Is(r, idle.Err(), dlock.ErrLost)
+		testenv.Is(r, renewing.Err(), dlock.ErrLost)
+	})
+}
+
+func TestLockThatExpiresDuringItsReleaseIsNoLoss(t *testing.T) {
+	run(t, func(r *rig) {
+		r.store.Divert(memtest.Release, func(_ string, call func() error) error {
+			time.Sleep(700 * time.Millisecond)
+			return call()
+		})
+		testenv.OK(r, r.client.Mutex("k", dlock.WithTTL(500*time.Millisecond)).Do(r.Context(), noWork))
+	})
+}
+
 func TestLeaseSurvivesAnOutageShorterThanItsValidity(t *testing.T) {
 	run(t, func(r *rig) {
 		lease := locktest.Take(r, r.client.Mutex("k"))

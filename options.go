@@ -42,6 +42,9 @@ func WithWaitTimeout(timeout time.Duration) Option {
 // WithMaxHold ends a lease as lost once it has been held for d, along with the
 // leases nested in it. Renewal then stops, so the successor of a hung holder
 // enters within a TTL. By default there is no limit.
+//
+// On a call that re-enters a lock, it ends only that call's lease: the lock and
+// the call's turn stay taken while the enclosing lease lives.
 func WithMaxHold(d time.Duration) Option {
 	return func(s *settings) error {
 		if d <= 0 {

@@ -111,6 +111,9 @@ func (r *release) tried(err error) {
 		return
 	}
 	c.moving.remove(r.hold)
+	if errors.Is(err, ErrLost) && !time.Now().Before(r.hold.validUntil) {
+		err = nil // it may have expired while the release was on its way, after the work
+	}
 	if err != nil {
 		failure := &Error{Op: "unlock", Key: r.hold.key, Err: err}
 		if root := r.hold.root.lease; errors.Is(err, ErrLost) && errors.Is(root.err, ErrReleased) {

@@ -27,7 +27,7 @@ const (
 
 var errTooSlow = fmt.Errorf("%w: Redis answers too slowly for this TTL", driver.ErrUnavailable)
 
-// An acquisition is the state of one call to Acquire. It has one op out at a time.
+// An acquisition is the state of one call to Acquire. It waits for one result at a time.
 type acquisition struct {
 	*claim
 	results chan *op
@@ -47,7 +47,7 @@ type acquisition struct {
 }
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
-	a := &acquisition{claim: c, results: make(chan *op, 1), began: time.Now(), why: errNoAnswer}
+	a := &acquisition{claim: c, began: time.Now(), why: errNoAnswer}
 	a.newEntry()
 	defer a.closeMailbox()
 
@@ -62,8 +62,8 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 
 func (a *acquisition) run(ctx context.Context) (driver.Grant, error) {
 	for {
-		o := a.send()
-		if !a.await(ctx, o) {
+		o := a.await(ctx, a.send())
+		if o == nil {
 			return a.stopped()
 		}
 		var pause time.Duration
@@ -121,13 +121,12 @@ func (a *acquisition) send() *op {
 		a.since = time.Now()
 	}
 	a.spent = a.spent || a.mayHaveExpired()
+	a.results = make(chan *op, 1) // the last may yet get a late poll
 	switch {
 	case a.spent:
 		return a.remove(func(o *op, _ bool) { a.results <- o })
 	case a.queued:
-		o := a.newOp(verbPoll, func(o *op) { a.results <- o })
-		a.backend.upkeep.submit(o)
-		return o
+		return a.poll(a.results)
 	case a.req.Wait:
 		return a.create(verbAcquire, a.results)
 	default:
@@ -135,29 +134,45 @@ func (a *acquisition) send() *op {
 	}
 }
 
-// await reports whether o has its result. If not, ctx has ended or a grant has
-// been announced.
-func (a *acquisition) await(ctx context.Context, o *op) bool {
-	var bell <-chan struct{}
-	if o.verb == verbPoll { // it changes nothing that a holder minds, so it can be left behind
-		bell = a.box.chime()
-	}
-	for rang := false; ; {
+func (a *acquisition) poll(results chan<- *op) *op {
+	o := a.newOp(verbPoll, func(o *op) {
 		select {
-		case <-a.results:
+		case results <- o:
+		default: // another poll has answered
+		}
+	})
+	a.backend.upkeep.submit(o)
+	return o
+}
+
+// await returns o, or a repeat of it, with its result. It returns nil if ctx
+// ends or a grant is announced first.
+func (a *acquisition) await(ctx context.Context, o *op) *op {
+	var bell <-chan struct{}
+	var repeat <-chan time.Time
+	if o.verb == verbPoll { // it changes nothing that a holder minds, so it can be left behind
+		bell, repeat = a.box.chime(), time.Tick(a.req.TTL/10)
+	}
+	for rang, latest := false, o; ; {
+		select {
+		case answered := <-a.results:
 			if rang {
 				a.box.ring() // the news may be later than this reply
 			}
-			return true
+			return answered
+		case <-repeat: // a hung connection must not cost the waiter its place
+			if latest.taken.Load() {
+				latest = a.poll(a.results)
+			}
 		case <-bell:
 			if rang = true; a.readMail() {
-				return false
+				return nil
 			}
 		case <-ctx.Done():
 			if a.faults == 0 && time.Since(o.submitted) > overdueAfter {
 				a.why = errNoAnswer
 			}
-			return false
+			return nil
 		}
 	}
 }
@@ -197,15 +212,16 @@ func (a *acquisition) mayHaveExpired() bool { return time.Since(a.since) > a.req
 func (a *acquisition) isFresh() bool { return time.Since(a.since) < a.req.TTL/2 }
 
 // readMail reports whether a message has granted the lock. One that comes late
-// only prompts a poll.
+// only prompts a poll, as does one about an entry that was sent twice: Redis
+// may have lost the first in between.
 func (a *acquisition) readMail() bool {
-	if a.queued && !a.spent && a.isFresh() {
+	if a.queued && !a.spent && a.isFresh() && !a.isStray() {
 		a.announced = a.box.token.Load()
 	}
 	return a.announced != 0
 }
 
-// stopped returns the result after await or sleep has reported false.
+// stopped returns the result once ctx has ended or a grant has been announced.
 func (a *acquisition) stopped() (driver.Grant, error) {
 	if a.announced != 0 {
 		return a.grant(a.announced), nil
@@ -231,9 +247,8 @@ var epoch = time.Now()
 func (a *acquisition) untilNextLook(r reply) time.Duration {
 	renewal := a.since.Add(a.req.TTL / 3).Sub(epoch).Truncate(a.req.TTL / 6)
 	pause := renewal - time.Since(epoch)
-	if r.due >= 0 {
-		pause = min(pause, r.due+time.Millisecond)
-	}
+	// Those far back look less often, so that many expiries in a row cause no storm.
+	pause = min(pause, max(r.due, time.Duration(r.ahead)*time.Millisecond)+time.Millisecond)
 	if r.silent || !a.backend.inbox.hearing.Load() {
 		pause = min(pause, jitter(pollEvery*time.Duration(r.ahead+1)))
 	}

@@ -62,9 +62,8 @@ func (c *claim) created(o *op) (postponed []func(error)) {
 		c.stored = o.reply.outcome == granted || o.reply.outcome == waiting
 	case o.fault.fate == ran:
 		c.stored = true
-	case o.fault.fate == unknown:
-		c.stray = true
 	}
+	c.stray = c.stray || o.resent || (o.fault != nil && o.fault.fate == unknown)
 	postponed, c.postponed, c.creating = c.postponed, nil, nil
 	return postponed
 }
@@ -74,6 +73,12 @@ func (c *claim) leftTrace() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.stored || c.stray
+}
+
+func (c *claim) isStray() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stray
 }
 
 func (c *claim) Renew(report func(driver.Term, error)) {
@@ -129,6 +134,7 @@ func (c *claim) remove(done func(o *op, lost bool)) *op {
 	c.mu.Unlock()
 
 	o := c.newOp(v, func(o *op) {
+		owned := owned && !o.resent
 		c.mu.Lock()
 		if o.fault == nil {
 			c.stored, c.stray = false, false

@@ -48,6 +48,33 @@ func TestLateReplyReturnsNoLease(t *testing.T) {
 	}
 }
 
+func TestValidityNeverOutlastsTheKey(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, proxy := r.proxied(2 * shortTTL)
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		if replyTo(verbAcquire, verbPoll, verbRenew)(c) || isMessage(c) {
+			c.Delay(250 * time.Millisecond)
+		}
+		return true
+	})
+	follow := func(lease *dlock.Lease) {
+		for range 20 {
+			validUntil := lease.ValidUntil()
+			kept := r.rdb.PTTL(t.Context(), "lock:k").Val()
+			if left := time.Until(validUntil); left > kept {
+				t.Fatalf("the lease has %v left, and the key %v", left, kept)
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	first := locktest.Wait(t.Context(), client.Mutex("k")).Lease(t)
+	handedOver := r.enqueue("k", client.Mutex("k"))
+	follow(first)
+	testenv.OK(t, first.Unlock())
+	follow(handedOver.Lease(t))
+}
+
 func TestLateRenewalRevivesNoLease(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -181,7 +208,11 @@ func TestForeignValueIsAHolderToWaitFor(t *testing.T) {
 		r.do(write...)
 		stored := r.rdb.Dump(t.Context(), "lock:k").Val()
 		locktest.WantBusy(t, client.RWMutex("k").Reader())
-		waiter := r.enqueue("k", client.Mutex("k"))
+		quitter, waiter := r.enqueue("k", client.Mutex("k")), r.enqueue("k", client.Mutex("k"))
+		r.awaitSubscribers(1)
+		time.Sleep(4 * pollEvery)
+		quitter.Cancel() // the polling falls to the next
+		r.awaitWaiters("k", 1)
 		testenv.Equal(t, "the foreign value", r.rdb.Dump(t.Context(), "lock:k").Val(), stored)
 
 		r.do("del", "lock:k") // which publishes nothing

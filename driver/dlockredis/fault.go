@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -64,6 +65,12 @@ func callFault(err error) *fault {
 		return newFault(err, neverRan, true)
 	}
 	return newFault(err, unknown, true)
+}
+
+// isDropped reports whether a call failed because the other end had closed its connection.
+func isDropped(err error) bool {
+	netErr, _ := errors.AsType[*net.OpError](err)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || (netErr != nil && netErr.Op != "dial" && !netErr.Timeout())
 }
 
 // passingReplies are the server's errors that clear up without an operator.

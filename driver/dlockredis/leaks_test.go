@@ -15,14 +15,13 @@ func TestLostAcquireReplyMakesOneHold(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
 	for _, locker := range []*dlock.Locker{client.Mutex("k"), client.RWMutex("k").Reader(), client.Semaphore("k", 2)} {
-		var firstReply []byte
-		lost := proxy.Once(replyTo(verbTry), func(c *testenv.Chunk) bool {
-			firstReply = c.Data
+		firstReply := make(chan []byte, 1)
+		proxy.Once(replyTo(verbTry), func(c *testenv.Chunk) bool {
+			firstReply <- c.Data
 			return testenv.Sever(c)
 		})
 		lease := locktest.Take(t, locker)
-		testenv.Receive(t, lost)
-		testenv.Contains(t, string(firstReply), strconv.FormatInt(lease.Token(), 10))
+		testenv.Contains(t, string(testenv.Receive(t, firstReply)), strconv.FormatInt(lease.Token(), 10))
 
 		testenv.OK(t, lease.Unlock())
 		testenv.Equal(t, "holders left", r.rdb.Exists(t.Context(), "lock:k").Val(), 0)

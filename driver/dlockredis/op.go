@@ -20,9 +20,10 @@ type op struct {
 	taken     atomic.Bool // by a call, or by withdraw
 
 	// The result.
-	sent  time.Time // just before the call
-	reply reply
-	fault *fault
+	sent   time.Time // just before the call
+	resent bool      // an earlier call failed, and may have run it or may yet
+	reply  reply
+	fault  *fault
 }
 
 // withdraw reports whether it stopped the op from ever being sent.
@@ -59,7 +60,7 @@ type reply struct {
 
 	// waiting
 	ahead  int           // waiters before this one
-	due    time.Duration // until the claim just ahead expires; negative if unknown
+	due    time.Duration // until the first of the lock's claims expires
 	silent bool          // the holder is not dlock's, so no message will come
 }
 

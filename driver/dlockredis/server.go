@@ -36,6 +36,16 @@ type server struct {
 func (s *server) run(ops []*op) {
 	sent := time.Now()
 	replies, err := s.eval(ops)
+	if isDropped(err) {
+		// Under TLS go-redis cannot tell that a pooled connection is dead, and
+		// if one is, all may be. Go through them, and on to a new one.
+		for spare := int(s.rdb.PoolStats().IdleConns); spare >= 0 && isDropped(err) && time.Since(sent) < callTimeout; spare-- {
+			replies, err = s.eval(ops)
+		}
+		for _, o := range ops {
+			o.resent = true
+		}
+	}
 	if redis.IsPermissionError(err) && len(ops) > 1 {
 		// An ACL that denies one key refuses the whole call. Find which.
 		s.run(ops[:len(ops)/2])

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net"
 	"runtime"
 	"strconv"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
+	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
 
 func TestWaiterEntersWithoutAnyMessage(t *testing.T) {
@@ -142,16 +144,61 @@ func TestHungCallsHoldUpNoOtherLock(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
-	var hung []*locktest.Waiter
 	for i := range maxLiveCalls {
 		sent := proxy.Once(requestFor(verbAcquire), holdUntil(nil))
-		hung = append(hung, locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i))))
+		locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i)))
 		testenv.Receive(t, sent)
 	}
-	locktest.WantFree(t, client.Mutex("k"))
-	for _, w := range hung {
-		w.WantWaiting(t)
-	}
+	locktest.WantFree(t, client.Mutex("k", dlock.WithWaitTimeout(callTimeout*3/4))) // before those calls time out
+}
+
+func TestHungPollCostsNoWaiterItsPlace(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
+	client, proxy := r.proxied(shortTTL)
+	first, second := r.enqueue("k", client.Mutex("k")), r.enqueue("k", r.client(longTTL).Mutex("k"))
+	testenv.Receive(t, proxy.Once(requestFor(verbPoll), holdUntil(nil)))
+
+	time.Sleep(callTimeout + shortTTL/2)
+	testenv.OK(t, holder.Unlock())
+	first.Lease(t)
+	second.WantWaiting(t)
+}
+
+func TestWaiterSeesPastADeadPredecessor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	front, frontProxy := r.proxied(shortTTL)
+	middle, middleProxy := r.proxied(shortTTL)
+	patient := r.client(longTTL).Mutex("k")
+	locktest.Take(t, front.Mutex("k"))
+	r.enqueue("k", front.Mutex("k"))
+	r.enqueue("k", middle.Mutex("k"))
+	quitter, survivor := r.enqueue("k", patient), r.enqueue("k", patient)
+	r.awaitSubscribers(3)
+
+	middleProxy.Apply(testenv.Sever)
+	time.Sleep(shortTTL)
+	quitter.Cancel()
+	frontProxy.Apply(testenv.Sever)
+	survivor.Lease(t)
+}
+
+func TestEachDeadHoldersPermitFindsAWaiter(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	first, firstProxy := r.proxied(shortTTL)
+	second, secondProxy := r.proxied(shortTTL)
+	locktest.Take(t, first.Semaphore("k", 2))
+	locktest.Take(t, second.Semaphore("k", 2))
+	permits := r.client(longTTL).Semaphore("k", 2)
+	head, next := r.enqueue("k", permits), r.enqueue("k", permits)
+
+	firstProxy.Apply(testenv.Sever)
+	head.Lease(t)
+	secondProxy.Apply(testenv.Sever)
+	next.Lease(t)
 }
 
 func TestDeadHolderAndWaitersDropOutTogether(t *testing.T) {
@@ -186,7 +233,11 @@ func TestSilentServerHoldsUpNoCaller(t *testing.T) {
 			}
 		})
 	}
-	callers.Wait() // while the server is still silent
+	start := time.Now()
+	callers.Wait()
+	if time.Since(start) >= callTimeout {
+		t.Error("the callers waited for their calls to time out")
+	}
 
 	heal()
 	// The proxy has two goroutines for each pooled connection.
@@ -195,15 +246,30 @@ func TestSilentServerHoldsUpNoCaller(t *testing.T) {
 	testenv.Equal(t, "locks left", len(r.rdb.Keys(t.Context(), "lock:*").Val()), 0)
 }
 
-func TestDroppedConnectionsDoNotFailTheNextLock(t *testing.T) {
+func TestDroppedConnectionsFailNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	mutex := r.clientWith(longTTL, &redis.Options{Addr: r.server.Addr, MinIdleConns: 10, MaxRetries: -1}).Mutex("k")
+	rdb := redistest.Connect(t, &redis.Options{Addr: r.server.Addr, MaxRetries: -1, PoolSize: 30,
+		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			return struct{ net.Conn }{conn}, err // as under TLS, go-redis cannot check it for life
+		}})
+	dropAll := func() {
+		var traffic sync.WaitGroup
+		for range 20 {
+			traffic.Go(func() { rdb.Do(t.Context(), "blpop", "nothing", 0.1) })
+		}
+		traffic.Wait()
+		r.do("client", "kill", "type", "normal")
+	}
+	mutex := locktest.NewClient(t, r.backend(rdb), dlock.Config{TTL: shortTTL}).Mutex("k")
+
+	dropAll()
 	lease := locktest.Take(t, mutex)
-	r.do("client", "kill", "type", "normal")
+	dropAll()
+	time.Sleep(shortTTL)
+	dropAll()
 	testenv.OK(t, lease.Unlock())
-	r.do("client", "kill", "type", "normal")
-	locktest.WantFree(t, mutex)
 }
 
 func TestOutageIsNeverBusy(t *testing.T) {

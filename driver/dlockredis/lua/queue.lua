@@ -51,8 +51,8 @@ local function advance(lock, queue)
     end
     local left = timeLeft(queue, head)
     if left and not admits(lock, head) then
-      if lostItsPredecessor then
-        notify(head, 0) -- it now has the holder to watch
+      if lostItsPredecessor and lock.mode == FOREIGN then
+        notify(head, 0) -- the polling now falls to it
       end
       return head
     end
@@ -64,13 +64,11 @@ local function advance(lock, queue)
   end
 end
 
--- Returns how many are ahead of a waiter, and the ms until the claim just ahead
--- of it expires (-1 if unknown).
+-- Returns how many are ahead of a waiter, and the ms until the first of the
+-- lock's claims expires. No message announces that, so waiters look then.
+-- Watching only the claim just ahead would miss what lies beyond a dead one.
 local function placeOf(lock, queue, arrival)
-  local before = '(' .. digits(arrival)
-  local ahead = call('ZREVRANGEBYSCORE', queue, before, '(0', 'LIMIT', 0, 1)[1]
-  if not ahead then
-    return 0, nextExpiry(lock)
-  end
-  return call('ZCOUNT', queue, '(0', before), timeLeft(queue, ahead) or -1
+  local due = -call('ZREVRANGEBYSCORE', queue, 0, '-inf', 'WITHSCORES', 'LIMIT', 0, 1)[2] - now()
+  local holderDue = nextExpiry(lock)
+  return call('ZCOUNT', queue, '(0', '(' .. digits(arrival)), holderDue < 0 and due or math.min(due, holderDue)
 end

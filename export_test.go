@@ -1,0 +1,12 @@
+package dlock
+
+// StopTimers leaves l as a process finds it on waking from a pause, before any
+// timer has fired.
+func StopTimers(l *Lease) {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range l.shares {
+		s.hold.timer.Stop()
+	}
+}
