@@ -1,0 +1,92 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+// asCommand makes the test binary act as dlock, race detector and all.
+const asCommand = "DLOCK_TEST_AS_COMMAND=1"
+
+func TestMain(m *testing.M) {
+	if slices.Contains(os.Environ(), asCommand) {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// command returns "dlock args…", to run in dir with no terminal and none of the caller's settings.
+func command(t *testing.T, dir string, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	testenv.OK(t, err)
+	cmd := exec.Command(self, args...)
+	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "DLOCK_") })
+	cmd.Env = append(cmd.Env, asCommand, "DLOCK="+self, "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func launch(t *testing.T, cmd *exec.Cmd) *testenv.Process {
+	t.Helper()
+	p, err := testenv.Launch(cmd)
+	testenv.OK(t, err)
+	t.Cleanup(p.Kill)
+	return p
+}
+
+// wantExit waits for p, and checks its status and output.
+func wantExit(t *testing.T, p *testenv.Process, status int, output ...string) {
+	t.Helper()
+	if got := p.ExitCode(t); got != status {
+		t.Fatalf("exit status %d, want %d; the output:\n%s", got, status, p.Output.String())
+	}
+	testenv.Contains(t, p.Output.String(), output...)
+}
+
+func TestHelpShowsNoPassword(t *testing.T) {
+	for _, name := range []string{"run", "serve"} {
+		cmd := command(t, t.TempDir(), name, "--help")
+		cmd.Env = append(cmd.Env, "DLOCK_BACKEND=redis://:hunter2@127.0.0.1:1")
+		p := launch(t, cmd)
+		wantExit(t, p, 0, "--backend", "Examples:")
+		testenv.Equal(t, "passwords", p.Output.Count("hunter2"), 0)
+	}
+}
+
+func TestWrongUsageIs64AndNamesTheCause(t *testing.T) {
+	t.Parallel()
+	port, err := testenv.ReservePort()
+	testenv.OK(t, err)
+	defer port.Free()
+	for line, cause := range map[string]string{
+		"rnu":                            "Did you mean",
+		"run k -- true":                  "DLOCK_BACKEND",
+		"run --backend mem:// k -- true": "exclude nobody",
+		"run --backend ftp://x k -- ls":  "unknown scheme",
+		"run $B k true":                  "then --",
+		"run $B k --":                    "COMMAND",
+		"run $B a b -- true":             "one KEY",
+		"run $B dlock:k -- true":         "reserved",
+		"run $B -w soon k -- true":       "want seconds",
+		"run $B -w -1 k -- true":         "want seconds",
+		"run $B -n -w 1 k -- true":       "nonblock",
+		"run $B -s --limit 2 k -- true":  "shared",
+		"run $B --limit 0 k -- true":     "at least 1",
+		"run $B --ttl 5ms k -- true":     "100ms",
+		"run $B --ttl 0 k -- true":       "100ms",
+		"run $B -E 256 k -- true":        "out of range",
+		"serve extra":                    "extra",
+		"serve --backend localhost:6379": "redis://host:port",
+	} {
+		args := strings.Fields(strings.Replace(line, "$B", "--backend redis://"+port.Addr, 1))
+		wantExit(t, launch(t, command(t, t.TempDir(), args...)), 64, cause)
+	}
+}

@@ -1,0 +1,183 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+)
+
+const adminToken = "the admin token"
+
+// An instance is one "dlock serve".
+type instance struct {
+	*testenv.Process
+	t     *testing.T
+	token string
+}
+
+// serve starts an instance, without waiting for it. An empty token is left unset.
+func serve(t *testing.T, dir, token string, flags ...string) instance {
+	cmd := command(t, dir, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	if token != "" {
+		cmd.Env = append(cmd.Env, "DLOCK_ADMIN_TOKEN="+token+"\n")
+	}
+	return instance{launch(t, cmd), t, token}
+}
+
+var (
+	announcedURL   = regexp.MustCompile(`Listening on (\S+)`)
+	announcedToken = regexp.MustCompile(`Admin token.*: (\S+)`)
+)
+
+func (in instance) await() { testenv.OK(in.t, in.AwaitOutput("Listening on")) }
+
+// call returns a status of 0 if there is no answer.
+func (in instance) call(method, path, body string) (status int, answer string) {
+	url := announcedURL.FindStringSubmatch(in.Output.String())[1] + "/api/v1" + path
+	request, _ := http.NewRequestWithContext(in.t.Context(), method, url, strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer "+in.token)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body) // a short one fails the caller's check
+	return response.StatusCode, string(text)
+}
+
+func (in instance) want(status int, method, path, body string) string {
+	in.t.Helper()
+	got, answer := in.call(method, path, body)
+	testenv.Equal(in.t, "the status of "+answer, got, status)
+	return answer
+}
+
+func (in instance) stock(sku string) int32 {
+	var product struct{ Stock int32 }
+	testenv.OK(in.t, json.Unmarshal([]byte(in.want(http.StatusOK, "GET", "/products/"+sku, "")), &product))
+	return product.Stock
+}
+
+const oneTea = `{"items":[{"sku":"tea","quantity":1}]}`
+
+func TestServeNeedsNothingElseAndKeepsItsData(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	first := serve(t, dir, "")
+	first.await()
+	first.want(http.StatusUnauthorized, "GET", "/products/tea", "")
+	first.token = announcedToken.FindStringSubmatch(first.Output.String())[1]
+	first.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":3}`)
+	first.want(http.StatusCreated, "POST", "/orders", oneTea)
+	first.Kill()
+
+	second := serve(t, dir, "")
+	second.await()
+	second.token = first.token
+	testenv.Equal(t, "the stock", second.stock("tea"), 2)
+	second.Signal(t, os.Interrupt)
+	wantExit(t, second.Process, 0)
+
+	stored, err := os.ReadFile(filepath.Join(dir, "dlock.db"))
+	testenv.OK(t, err)
+	testenv.Equal(t, "copies of the token", strings.Count(first.Output.String()+second.Output.String()+string(stored), first.token), 1)
+
+	replaced := serve(t, dir, adminToken)
+	replaced.await()
+	replaced.want(http.StatusOK, "GET", "/products/tea", "")
+	replaced.token = first.token
+	replaced.want(http.StatusUnauthorized, "GET", "/products/tea", "")
+}
+
+func TestInstancesOnOneRedisNeverOversell(t *testing.T) {
+	r := newRunRig(t)
+	var instances []instance
+	for range 3 { // all at once, on a database that does not exist yet
+		instances = append(instances, serve(t, r.dir, adminToken, "--backend", r.server.URL()))
+	}
+	for _, in := range instances {
+		in.await()
+	}
+	const rounds, stock = 10, 5 // each round is one race for the last item
+	for range rounds {
+		instances[0].want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":5}`)
+		instances[1].want(http.StatusOK, "PUT", "/products/cup", `{"name":"Cup","stock":100}`)
+		var sold atomic.Int32
+		var buyers sync.WaitGroup
+		for i := range 18 {
+			items := [...]string{`{"sku":"tea","quantity":1},{"sku":"cup","quantity":2}`, `{"sku":"cup","quantity":2},{"sku":"tea","quantity":1}`}[i%2]
+			buyers.Go(func() {
+				switch status, answer := instances[i%3].call("POST", "/orders", `{"items":[`+items+`]}`); {
+				case status == http.StatusCreated:
+					sold.Add(1)
+				case !strings.Contains(answer, "out-of-stock"):
+					t.Errorf("status %d: %s", status, answer)
+				}
+			})
+		}
+		buyers.Wait()
+		testenv.Equal(t, "sold", sold.Load(), stock)
+		testenv.Equal(t, "tea left", instances[2].stock("tea"), 0)
+		testenv.Equal(t, "cups left", instances[2].stock("cup"), 100-2*stock)
+	}
+}
+
+func TestInstanceOnMemorySharesItsDatabaseWithNobody(t *testing.T) {
+	r := newRunRig(t)
+	onMemory := serve(t, r.dir, adminToken)
+	onMemory.await()
+	testenv.OK(t, os.Symlink("dlock.db", filepath.Join(r.dir, "alias.db")))
+	wantExit(t, serve(t, r.dir, adminToken, "--db", "alias.db").Process, 1, "--backend")
+	wantExit(t, serve(t, r.dir, adminToken, "--backend", r.server.URL()).Process, 1, "--backend")
+
+	onMemory.Kill()
+	serve(t, r.dir, adminToken, "--backend", r.server.URL()).await()
+	wantExit(t, serve(t, r.dir, adminToken).Process, 1, "--backend")
+}
+
+func TestShutdownFinishesTheOrdersUnderWay(t *testing.T) {
+	r := newRunRig(t)
+	in := serve(t, r.dir, adminToken, "--backend", r.server.URL())
+	in.await()
+	in.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
+	lease := locktest.Take(t, r.client.Mutex("product:tea"))
+	ordered := make(chan int)
+	go func() {
+		status, _ := in.call("POST", "/orders", oneTea)
+		ordered <- status
+	}()
+	r.awaitQueue()
+
+	in.Signal(t, syscall.SIGTERM)
+	testenv.OK(t, in.AwaitOutput("shutting down"))
+	testenv.OK(t, lease.Unlock())
+	testenv.Equal(t, "the order's status", testenv.Receive(t, ordered), http.StatusCreated)
+	wantExit(t, in.Process, 0)
+	locktest.WantFree(t, r.client.Mutex("product:tea"))
+}
+
+func TestServeWarnsOfAStoreThatIsDownAndRecovers(t *testing.T) {
+	r := newRunRig(t)
+	r.server.Kill()
+	in := serve(t, r.dir, adminToken, "--backend", r.server.URL())
+	testenv.OK(t, in.AwaitOutput("check --backend"))
+	in.want(http.StatusServiceUnavailable, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
+	in.want(http.StatusNotFound, "GET", "/products/tea", "")
+
+	r.server.Restart(t)
+	in.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
+}

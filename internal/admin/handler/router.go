@@ -1,0 +1,75 @@
+// Package handler is the admin service's HTTP API.
+package handler
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/middleware/dlockgin"
+)
+
+type api struct {
+	shop   *service.Shop
+	access *service.Access
+	log    *slog.Logger
+}
+
+func init() { gin.SetMode(gin.ReleaseMode) }
+
+// New returns the service's routes.
+func New(shop *service.Shop, access *service.Access, locks *dlock.Client, log *slog.Logger) http.Handler {
+	a := &api{shop, access, log}
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false // it would answer before authentication
+	router.Use(a.logRequest, recoverPanic, a.authenticate)
+	router.NoRoute(func(c *gin.Context) { fail(c, errNoRoute) })
+	router.NoMethod(func(c *gin.Context) { fail(c, errNoMethod) })
+
+	router.GET("/ping", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"message": "pong"}) })
+	v1 := router.Group("/api/v1")
+	v1.GET("/products/:sku", a.getProduct)
+	v1.PUT("/products/:sku", dlockgin.Lock(locks, productKey, dlockgin.WithLogger(log)), a.putProduct)
+	v1.POST("/orders", a.postOrder)
+	return router
+}
+
+// authenticate covers unknown paths too, so that no route can be left out.
+func (a *api) authenticate(c *gin.Context) {
+	if !strings.HasPrefix(c.Request.URL.Path+"/", "/api/") {
+		return
+	}
+	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || !a.access.Admits(strings.TrimSpace(token)) {
+		c.Header("WWW-Authenticate", "Bearer")
+		fail(c, errUnauthorized)
+	}
+}
+
+func (a *api) logRequest(c *gin.Context) {
+	start := time.Now()
+	c.Next()
+	log := a.log.With("method", c.Request.Method, "path", c.Request.URL.Path, "status", c.Writer.Status(), "took", time.Since(start))
+	if failure := c.Errors.Last(); failure != nil {
+		log.Error("request", "cause", failure.Err)
+	} else {
+		log.Info("request")
+	}
+}
+
+func recoverPanic(c *gin.Context) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			fail(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	c.Next()
+}

@@ -1,0 +1,57 @@
+// Package model holds the shop's records and the rules that make them valid.
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxSKULength  = 64
+	maxNameLength = 200
+	maxUnits      = 1_000_000_000
+)
+
+// A Product is something for sale.
+type Product struct {
+	SKU   string `json:"sku"`
+	Name  string `json:"name"`
+	Stock int64  `json:"stock"`
+}
+
+// Validate returns a [*FieldError] unless p may be stored.
+func (p Product) Validate() error {
+	return cmp.Or(checkSKU("sku", p.SKU), checkText("name", p.Name, maxNameLength), checkUnits("stock", p.Stock, 0))
+}
+
+func checkSKU(field, sku string) error {
+	if err := checkText(field, sku, maxSKULength); err != nil {
+		return err
+	}
+	if strings.TrimSpace(sku) != sku {
+		return &FieldError{field, "must not begin or end with a space"}
+	}
+	return nil
+}
+
+func checkText(field, text string, maxLength int) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return &FieldError{field, "is required"}
+	case utf8.RuneCountInString(text) > maxLength:
+		return &FieldError{field, fmt.Sprintf("must have at most %d characters", maxLength)}
+	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
+		return &FieldError{field, "must be UTF-8 text without control characters"}
+	}
+	return nil
+}
+
+func checkUnits(field string, units, least int64) error {
+	if units < least || units > maxUnits {
+		return &FieldError{field, fmt.Sprintf("must be from %d to %d", least, maxUnits)}
+	}
+	return nil
+}

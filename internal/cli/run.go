@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/exec"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/supervise"
+)
+
+const runHelp = `Run COMMAND while holding the lock on KEY: flock(1) across machines.
+
+COMMAND gets DLOCK_KEY, the fencing token in DLOCK_TOKEN, and dlock's input,
+output and signals. If the lock is lost or cannot be renewed, its process group
+gets TERM and then KILL, before anyone else can be granted the lock.
+
+The exit status is COMMAND's, or:
+    1  the lock is busy (see -E)
+   64  wrong usage
+   69  the store is unavailable
+   75  the lock was lost while COMMAND ran
+  126  COMMAND could not be started
+  127  COMMAND was not found`
+
+const runExamples = `  export DLOCK_BACKEND=redis://localhost:6379
+  dlock run migrate -- ./migrate up           # wait for the lock
+  dlock run -n -E 0 nightly -- ./report.sh    # skip if it is running elsewhere
+  dlock run -w 30 --limit 4 builds -- make    # four at a time; wait up to 30 s`
+
+// leastPatience is how long the store has to answer, however short -w is.
+const leastPatience = time.Second
+
+type runFlags struct {
+	storeFlags
+	noWait     bool
+	wait       duration // 0: no limit, unless noWait
+	shared     bool
+	limit      int // 0: not a semaphore
+	busyStatus uint8
+}
+
+func newRun() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:     "run [flags] KEY -- COMMAND [ARG...]",
+		Short:   "Run a command under a lock",
+		Long:    runHelp,
+		Example: runExamples,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case cmd.ArgsLenAtDash() != 1 || len(args) < 2:
+				return errors.New("want one KEY, then --, then a COMMAND")
+			case cmd.Flags().Changed("limit") && f.limit < 1:
+				return errors.New("--limit must be at least 1")
+			}
+			f.noWait = f.noWait || (cmd.Flags().Changed("wait") && f.wait == 0)
+			return f.run(cmd.Context(), args[0], args[1:])
+		},
+	}
+	f.register(cmd, "`URL` of the lock store, such as redis://host:6379 (default $DLOCK_BACKEND)")
+	cmd.Flags().BoolVarP(&f.noWait, "nonblock", "n", false, "fail rather than wait")
+	cmd.Flags().VarP(&f.wait, "wait", "w", "fail after waiting this long, such as 30 or 500ms")
+	cmd.Flags().BoolVarP(&f.shared, "shared", "s", false, "take a read lock, which others with -s share")
+	cmd.Flags().IntVar(&f.limit, "limit", 0, "take one of `N` permits of a semaphore")
+	cmd.Flags().Uint8VarP(&f.busyStatus, "conflict-exit-code", "E", exitFailure, "exit with `CODE` if the lock is busy")
+	cmd.MarkFlagsMutuallyExclusive("shared", "limit")
+	cmd.MarkFlagsMutuallyExclusive("nonblock", "wait")
+	return cmd
+}
+
+func (f *runFlags) run(ctx context.Context, key string, command []string) error {
+	client, private, err := f.connect(ctx, slog.Default())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if private {
+		return errors.New("run needs a store that other processes share, since mem:// would exclude nobody; " +
+			"set --backend or DLOCK_BACKEND, such as redis://localhost:6379")
+	}
+
+	signals := supervise.CatchSignals()
+	var lease *dlock.Lease
+	interruption := signals.Interruptible(ctx, func(ctx context.Context) { lease, err = f.acquire(ctx, f.locker(client, key)) })
+	if lease != nil {
+		defer lease.Unlock()
+	}
+	switch {
+	case interruption != nil:
+		return passOn(client, interruption)
+	case err != nil:
+		return f.refusal(err)
+	}
+
+	child := exec.Command(command[0], command[1:]...)
+	child.Env = append(os.Environ(), "DLOCK_KEY="+key, "DLOCK_TOKEN="+strconv.FormatInt(lease.Token(), 10))
+	outcome, err := supervise.Run(child, lease, time.Duration(f.ttl), signals)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exit{exitNotFound, err}
+	} else if err != nil {
+		return exit{exitCannotRun, err}
+	}
+
+	err = lease.Unlock()
+	switch {
+	case outcome.Stopped:
+		return exit{exitLost, fmt.Errorf("the lock %q was lost or could not be renewed, so the command was stopped", key)}
+	case errors.Is(err, dlock.ErrLost):
+		return exit{exitLost, fmt.Errorf("the lock %q was lost before the command ended", key)}
+	case err != nil:
+		say("the release was not confirmed, so others may have to wait for the lock to expire")
+	}
+	return passOn(client, outcome)
+}
+
+func passOn(client *dlock.Client, outcome *supervise.Outcome) error {
+	_ = client.Close() // what follows may end the process
+	outcome.RaiseKeyboardInterrupt()
+	return exit{status: outcome.Status}
+}
+
+func (f *runFlags) locker(client *dlock.Client, key string) *dlock.Locker {
+	switch {
+	case f.shared:
+		return client.RWMutex(key).Reader()
+	case f.limit > 0:
+		return client.Semaphore(key, f.limit)
+	default:
+		return client.Mutex(key)
+	}
+}
+
+// acquire tries before it waits, so that a wrong address is not waited on for ever.
+func (f *runFlags) acquire(ctx context.Context, locker *dlock.Locker) (*dlock.Lease, error) {
+	wait, tryCtx := time.Duration(f.wait), ctx
+	if wait > 0 {
+		var endTry, endWait context.CancelFunc
+		tryCtx, endTry = context.WithTimeout(ctx, max(wait, leastPatience))
+		defer endTry()
+		ctx, endWait = context.WithTimeout(ctx, wait)
+		defer endWait()
+	}
+	lease, tried := locker.TryLock(tryCtx)
+	busy, mayHeal := errors.Is(tried, dlock.ErrBusy), wait > 0 && errors.Is(tried, dlock.ErrUnavailable)
+	if f.noWait || (!busy && !mayHeal) {
+		return lease, tried
+	}
+
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		say(tried.Error() + "; waiting")
+	}
+	began := time.Now()
+	lease, err := locker.Lock(ctx)
+	if errors.Is(err, context.DeadlineExceeded) && time.Since(began) < leastPatience {
+		return nil, tried // too short a wait to learn anything newer
+	}
+	return lease, err
+}
+
+func (f *runFlags) refusal(err error) error {
+	switch {
+	case errors.Is(err, dlock.ErrBusy) && f.busyStatus == 0:
+		return nil // in silence, or cron would send mail about it
+	case errors.Is(err, dlock.ErrBusy):
+		return exit{int(f.busyStatus), err}
+	case errors.Is(err, dlock.ErrUnavailable):
+		return exit{exitUnavailable, err}
+	default:
+		return exit{exitUsage, err}
+	}
+}

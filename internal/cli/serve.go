@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/go-dlock/dlock/internal/admin"
+)
+
+const serveHelp = `Serve the admin API: a shop that sells its stock under locks.
+
+Requests under /api need "Authorization: Bearer TOKEN". The token is
+$DLOCK_ADMIN_TOKEN if that is set. Otherwise the first run makes one and prints
+it, once.
+
+Several instances can share one database if they share one --backend.`
+
+const serveExamples = `  dlock serve
+  dlock serve --backend redis://localhost:6379 --listen 127.0.0.1:8081`
+
+func newServe() *cobra.Command {
+	var store storeFlags
+	cfg := admin.Config{Out: os.Stdout, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Short:   "Serve the admin API",
+		Long:    serveHelp,
+		Example: serveExamples,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cfg.Locks, cfg.PrivateLocks, err = store.connect(cmd.Context(), cfg.Log); err != nil {
+				return err
+			}
+			defer cfg.Locks.Close()
+			cfg.Token = strings.TrimSpace(os.Getenv("DLOCK_ADMIN_TOKEN")) // secrets read from files end in a newline
+
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			context.AfterFunc(ctx, stop) // a second signal does not wait
+			if err := admin.Serve(ctx, cfg); err != nil {
+				return exit{exitFailure, err}
+			}
+			return nil
+		},
+	}
+	store.register(cmd, "`URL` of the lock store (default $DLOCK_BACKEND, or mem://)")
+	cmd.Flags().StringVar(&cfg.Listen, "listen", "127.0.0.1:8080", "`address` to listen on")
+	cmd.Flags().StringVar(&cfg.Database, "db", "dlock.db", "SQLite `file`, created if need be")
+	return cmd
+}

@@ -1,0 +1,137 @@
+//go:build unix
+
+package supervise
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/go-dlock/dlock"
+)
+
+var passedOn = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+// maxGrace bounds the time from TERM to KILL, which is otherwise a fifth of the TTL.
+const maxGrace = 10 * time.Second
+
+type supervisor struct {
+	lease    *dlock.Lease
+	ttl      time.Duration
+	grace    time.Duration
+	killAt   time.Time // the watchdog's deadline
+	group    *group
+	terminal *terminal
+	watchdog *watchdog
+
+	sawInterrupt bool
+}
+
+// Run runs cmd on this process's standard files until it ends, or stops its
+// process group before lease does. ttl is the lease's. An error means that cmd
+// did not start. Run reaps every child of this process, so call it only once.
+func Run(cmd *exec.Cmd, lease *dlock.Lease, ttl time.Duration, signals Signals) (*Outcome, error) {
+	runtime.LockOSThread() // Linux ties the command's life to the thread that starts it
+	defer runtime.UnlockOSThread()
+
+	s := &supervisor{lease: lease, ttl: ttl, grace: min(ttl/5, maxGrace), terminal: openTerminal()}
+	defer s.terminal.close()
+	var err error
+	if s.watchdog, err = startWatchdog(); err != nil {
+		return nil, fmt.Errorf("starting the watchdog: %s", err.Error()) // not to be taken for cmd's error
+	}
+	defer s.watchdog.dismiss()
+
+	signal.Notify(signals, syscall.SIGTSTP, syscall.SIGWINCH)
+	if s.group, err = startGroup(cmd, s.terminal); err != nil {
+		return nil, err
+	}
+	return s.watch(signals), nil
+}
+
+func (s *supervisor) watch(signals Signals) *Outcome {
+	for s.extendDeadline() {
+		select {
+		case <-time.After(min(s.ttl/20, 100*time.Millisecond)):
+		case <-s.lease.Done():
+		case sig := <-signals:
+			s.passOn(sig.(syscall.Signal))
+		case status := <-s.group.changes:
+			if !status.Stopped() {
+				return s.ended(status)
+			}
+			s.suspended(status.StopSignal())
+		}
+		if s.terminal.lendIfWanted(s.group.id) {
+			s.group.signal(syscall.SIGCONT)
+		}
+	}
+	s.stopGroup()
+	return &Outcome{Stopped: true}
+}
+
+// extendDeadline follows the lease's renewals, and reports false once it is
+// time to stop the command.
+func (s *supervisor) extendDeadline() bool {
+	if s.isOverdue() || s.lease.Err() != nil {
+		return false
+	}
+	if killAt := s.lease.ValidUntil().Add(-s.ttl / 20); killAt.After(s.killAt) {
+		s.killAt = killAt
+		s.watchdog.arm(s.group.id, killAt)
+	}
+	return time.Until(s.killAt) > s.grace
+}
+
+// isOverdue reports whether the watchdog may have struck while we were paused.
+func (s *supervisor) isOverdue() bool { return !s.killAt.IsZero() && time.Now().After(s.killAt) }
+
+func (s *supervisor) stopGroup() { s.group.stop(min(s.grace, time.Until(s.killAt))) }
+
+func (s *supervisor) ended(status syscall.WaitStatus) *Outcome {
+	if status.Exited() {
+		return &Outcome{Status: status.ExitStatus()}
+	}
+	// A shell that a signal ends leaves its children at work. They must not
+	// carry on without the lock.
+	outcome := &Outcome{
+		Status:      signalStatus(status.Signal()),
+		Stopped:     s.isOverdue(),
+		interrupted: status.Signal() == syscall.SIGINT,
+		unseen:      s.terminal.lent && !s.sawInterrupt,
+	}
+	s.stopGroup()
+	return outcome
+}
+
+func (s *supervisor) passOn(sig syscall.Signal) {
+	if sig == syscall.SIGTSTP {
+		refuseSuspension(syscall.Getpgrp())
+		return
+	}
+	s.sawInterrupt = s.sawInterrupt || sig == syscall.SIGINT
+	s.group.signal(sig)
+	if s.terminal.wanted {
+		s.group.signal(syscall.SIGCONT) // or it would stay pending
+	}
+}
+
+func (s *supervisor) suspended(by syscall.Signal) {
+	switch by {
+	case syscall.SIGTSTP:
+		refuseSuspension(s.group.id)
+	case syscall.SIGTTIN, syscall.SIGTTOU:
+		s.terminal.wanted = true
+	}
+}
+
+// refuseSuspension undoes Ctrl-Z. Suspended, we could not renew the lease, and
+// the command would be killed within a TTL.
+func refuseSuspension(groupID int) {
+	fmt.Fprintln(os.Stderr, "dlock: not suspended, since the lock would be lost")
+	_ = syscall.Kill(-groupID, syscall.SIGCONT)
+}

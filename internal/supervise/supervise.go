@@ -1,0 +1,59 @@
+// Package supervise runs a command for no longer than a lease lasts.
+//
+// The command gets a process group of its own, so that all of it can be
+// stopped. That takes it away from the terminal and the caller's signals, which
+// this package therefore passes on. It needs a Unix system.
+package supervise
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// An Outcome is how a command, or the wait before it, ended.
+type Outcome struct {
+	Status  int  // as a shell would report it
+	Stopped bool // because the lease ended or was about to
+
+	interrupted bool // by SIGINT
+	unseen      bool // which came from the terminal while the command had it
+}
+
+func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
+
+// Signals brings the signals that are meant for the command.
+type Signals chan os.Signal
+
+// CatchSignals starts to collect signals. Those that this process was told to
+// ignore, as by nohup, stay ignored, for the command too.
+func CatchSignals() Signals {
+	signals := make(Signals, 8)
+	for _, sig := range passedOn {
+		if !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
+	}
+	return signals
+}
+
+// Interruptible calls wait with a context that ends on a signal. It returns nil
+// if none came.
+func (s Signals) Interruptible(ctx context.Context, wait func(context.Context)) *Outcome {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	returned := make(chan struct{})
+	go func() {
+		defer close(returned)
+		wait(ctx)
+	}()
+	select {
+	case <-returned:
+		return nil
+	case sig := <-s:
+		cancel()
+		<-returned
+		return &Outcome{Status: signalStatus(sig.(syscall.Signal)), interrupted: sig == os.Interrupt}
+	}
+}
