@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// A comparison is the medians of each library: dlock's, then its peers'.
+type comparison []figures
+
+func (l *lab) compare(ctx context.Context, title string, columns []column, clients int, measure func([]*client) (figures, error)) (comparison, error) {
+	medians, err := l.interleave(ctx, len(l.libraries), func(i int) (figures, error) {
+		connected := make([]*client, clients)
+		for j := range connected {
+			c, err := l.libraries[i].connect(l.addr)
+			if err != nil {
+				return nil, err
+			}
+			defer c.close()
+			if err := c.do(ctx, "warm-up", func() {}); err != nil {
+				return nil, err
+			}
+			connected[j] = c
+		}
+		measured, err := measure(connected)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", l.libraries[i].name, err)
+		}
+		return measured, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, lib := range l.libraries {
+		names = append(names, lib.name)
+	}
+	printTable(title, columns, names, medians)
+	return medians, nil
+}
+
+func (c comparison) hasPeers() bool { return len(c) > 1 }
+
+func (c comparison) peers(column int) (values []float64) {
+	for _, row := range c[1:] {
+		values = append(values, row[column])
+	}
+	return values
+}
+
+func (l *lab) uncontended(ctx context.Context, title string, workers int) (comparison, error) {
+	keys := make([]string, workers)
+	for i := range keys {
+		keys[i] = "key:" + strconv.Itoa(i)
+	}
+	columns := []column{{"cycles/s", 0}, {"round trips/cycle", 2}, {"Redis µs/cycle", 1}}
+	return l.compare(ctx, title, columns, 1, func(clients []*client) (figures, error) {
+		before := l.usage(ctx)
+		steps, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
+			return clients[0].do(ctx, keys[worker], func() {})
+		})
+		after, cycles := l.usage(ctx), sum(steps)
+		return figures{cycles / l.duration.Seconds(), (after.reads - before.reads) / cycles, (after.cpuSeconds - before.cpuSeconds) * 1e6 / cycles}, err
+	})
+}
+
+func (l *lab) distinctKeys(ctx context.Context) error {
+	c, err := l.uncontended(ctx, "100 goroutines on distinct keys", 100)
+	if c.hasPeers() {
+		wantAtLeast("cycles/s against the fastest peer", c[0][0]/slices.Max(c.peers(0)), 2)
+	}
+	return err
+}
+
+func (l *lab) singleGoroutine(ctx context.Context) error {
+	c, err := l.uncontended(ctx, "One goroutine", 1)
+	if c.hasPeers() {
+		redsync := slices.IndexFunc(l.libraries, func(lib library) bool { return lib.name == "redsync" })
+		wantAtLeast("cycles/s against redsync", c[0][0]/c[redsync][0], 1)
+		wantAtMost("round trips a cycle", c[0][1], 2.01) // the bench's own calls count too
+	}
+	return err
+}
+
+func (l *lab) hotKey(ctx context.Context) error {
+	const workers = 100
+	columns := []column{{"grants/s", 0}, {"worst wait, ms", 0}, {"Jain fairness", 3}}
+	c, err := l.compare(ctx, "100 goroutines in 4 clients on one key, holding 1 ms", columns, 4, func(clients []*client) (figures, error) {
+		worst := make([]time.Duration, workers)
+		var inside, overlaps atomic.Int32
+		grants, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
+			asked := time.Now()
+			return clients[worker%len(clients)].do(ctx, "hot", func() {
+				worst[worker] = max(worst[worker], time.Since(asked))
+				if inside.Add(1) > 1 {
+					overlaps.Add(1)
+				}
+				time.Sleep(time.Millisecond)
+				inside.Add(-1)
+			})
+		})
+		if overlaps.Load() > 0 {
+			err = errors.New("two goroutines held the lock at once")
+		}
+		return figures{sum(grants) / l.duration.Seconds(), slices.Max(worst).Seconds() * 1000, jain(grants)}, err
+	})
+	if c.hasPeers() {
+		wantAtLeast("grants/s against the best peer", c[0][0]/slices.Max(c.peers(0)), 1)
+		wantAtMost("worst wait against the best peer", c[0][1]/slices.Min(c.peers(1)), 0.1)
+		wantAtLeast("fairness", c[0][2], 0.99)
+	}
+	return err
+}
