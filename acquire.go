@@ -24,35 +24,34 @@ func (l *Locker) acquire(ctx context.Context, wait bool) (*Lease, error) {
 		defer cancel()
 	}
 	from := lineageOf(ctx)
-	var lapse error
 	for {
-		if err := l.refusal(from); err != nil {
-			return nil, err
-		}
-		if ctx.Err() != nil || (lapse != nil && !wait) {
-			return nil, lockError(l.soleKey(), withContextError(ctx, lapse))
-		}
 		lease, err := l.attempt(ctx, from, wait)
 		if !errors.Is(err, errLapsed) {
 			return lease, err
 		}
-		lapse = err
+		if !wait || ctx.Err() != nil {
+			return nil, lockError(l.soleKey(), withContextError(ctx, err))
+		}
 	}
 }
 
-// refusal returns the reason, if there is one, why waiting would be pointless.
-func (l *Locker) refusal(from lineage) error {
-	c := l.client
+// admit registers a new lease, unless waiting for it would be pointless.
+func (l *Lease) admit(ctx context.Context, from lineage) error {
+	locker, c, ended := l.locker, l.locker.client, ctx.Err()
 	c.mu.Lock()
 	defer c.unlockAndLog()
-	for _, key := range l.keys {
-		if _, err := l.parentFor(from, key); err != nil {
+	for _, key := range locker.keys {
+		if _, err := locker.parentFor(from, key); err != nil {
 			return lockError(key, err)
 		}
 	}
-	if c.phase >= closing {
-		return lockError(l.soleKey(), ErrClosed)
+	switch {
+	case c.phase >= closing:
+		return lockError(locker.soleKey(), ErrClosed)
+	case ended != nil:
+		return lockError(locker.soleKey(), ended)
 	}
+	c.leases.add(l)
 	return nil
 }
 
@@ -60,7 +59,10 @@ func (l *Locker) refusal(from lineage) error {
 func (l *Locker) attempt(ctx context.Context, from lineage, wait bool) (*Lease, error) {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	lease := l.newLease(interrupt)
+	lease := &Lease{locker: l, shares: make([]share, 0, len(l.keys)), interrupt: interrupt}
+	if err := lease.admit(ctx, from); err != nil {
+		return nil, err
+	}
 
 	var err error
 	for _, key := range l.keys {
@@ -70,7 +72,7 @@ func (l *Locker) attempt(ctx context.Context, from lineage, wait bool) (*Lease, 
 		}
 	}
 	if err = lease.complete(err); err != nil {
-		_ = lease.release(rollbackPatience) // err says more, and the release goes on by itself
+		lease.release(rollbackPatience)
 		return nil, err
 	}
 	return lease, nil

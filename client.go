@@ -30,7 +30,8 @@ type Client struct {
 	phase  phase
 	leases census[*Lease] // being acquired, or held
 	moving census[*hold]  // claims being acquired or released, which Close waits for
-	losses []*Error       // to be logged once mu is free
+	agenda agenda
+	losses []*Error // to be logged once mu is free
 }
 
 type phase uint8
@@ -150,14 +151,25 @@ func (c *Client) settle() {
 
 	c.mu.Lock()
 	c.phase = closed
+	if c.agenda.timer != nil && len(c.agenda.holds) == 0 {
+		c.agenda.timer.Stop()
+	}
 	c.mu.Unlock()
 }
 
 // unlockAndLog frees c.mu after a step that may have lost leases.
 func (c *Client) unlockAndLog() {
-	losses := c.losses
-	c.losses = nil
+	losses := c.takeLosses()
 	c.mu.Unlock()
+	c.logLosses(losses)
+}
+
+func (c *Client) takeLosses() (losses []*Error) {
+	losses, c.losses = c.losses, nil
+	return losses
+}
+
+func (c *Client) logLosses(losses []*Error) {
 	for _, loss := range losses {
 		c.log.Warn("dlock: lease lost", "key", loss.Key, "cause", loss.Err)
 	}

@@ -9,27 +9,35 @@ import (
 // parent, lets nested calls re-enter the lock, and ends when the lease does,
 // with [Lease.Err] as its [context.Cause].
 func (l *Lease) Context(parent context.Context) context.Context {
-	ctx, cancel := context.WithCancelCause(parent)
-	owner := &ownership{lease: l, outer: ownershipIn(parent)}
+	work := &workContext{ownership: ownership{lease: l, outer: ownershipIn(parent)}}
+	work.Context, work.cancel = context.WithCancelCause(parent)
 
 	c := l.locker.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l.err != nil {
-		cancel(l.err)
-	} else {
-		if len(l.work) == cap(l.work) { // a long lease may serve many short requests
-			l.work = slices.DeleteFunc(l.work, func(w workContext) bool { return w.ctx.Err() != nil })
-			l.work = slices.Grow(l.work, len(l.work))
-		}
-		l.work = append(l.work, workContext{ctx, cancel})
+		work.cancel(l.err)
+		return work
 	}
-	return context.WithValue(ctx, ownershipKey{}, owner)
+	if len(l.work) == cap(l.work) { // a long lease may serve many short requests
+		l.work = slices.DeleteFunc(l.work, func(w *workContext) bool { return w.Err() != nil })
+		l.work = slices.Grow(l.work, len(l.work))
+	}
+	l.work = append(l.work, work)
+	return work
 }
 
 type workContext struct {
-	ctx    context.Context
+	context.Context
 	cancel context.CancelCauseFunc
+	ownership
+}
+
+func (w *workContext) Value(key any) any {
+	if key == (ownershipKey{}) {
+		return &w.ownership
+	}
+	return w.Context.Value(key)
 }
 
 // FromContext returns the innermost lease on key that ctx carries and that has

@@ -7,6 +7,6 @@ func StopTimers(l *Lease) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range l.shares {
-		s.hold.timer.Stop()
+		c.unschedule(s.hold)
 	}
 }

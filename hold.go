@@ -9,7 +9,7 @@ import (
 )
 
 // A hold is one claim in the store, kept alive for the leases that share it.
-// It costs one timer and no goroutine. Client.mu guards it.
+// It costs no goroutine. Client.mu guards it.
 type hold struct {
 	client *Client
 	key    string
@@ -22,9 +22,11 @@ type hold struct {
 	length     time.Duration // of the latest term
 	renewErr   error         // why the latest renewal failed
 
-	// timer starts each renewal and is set again before the store is called,
-	// so that loss never depends on a call returning.
-	timer *time.Timer
+	dueAt time.Time
+	place int // in the client's agenda, from 1; 0 if it is not there
+
+	freedBy *Lease        // whose Unlock waits for the release
+	backoff time.Duration // before the release's latest retry
 }
 
 // driftMargin is how long before the store's expiry a lease ends. It covers a
@@ -40,29 +42,20 @@ func (h *hold) extend(term driver.Term) {
 		return
 	}
 	h.validUntil, h.length, h.renewErr = until, term.Length, nil
-	untilRenewal := time.Until(term.Start.Add(term.Length / 3))
-	if h.timer == nil {
-		h.timer = time.AfterFunc(untilRenewal, h.tick)
-	} else {
-		h.timer.Reset(untilRenewal)
-	}
+	h.client.schedule(h, term.Start.Add(term.Length/3))
 }
 
-// tick starts a renewal, and another every tenth of a term until one succeeds.
-// It does not wait for the last to fail, since that one may never be answered.
-func (h *hold) tick() {
-	h.client.mu.Lock()
-	now := time.Now()
-	h.checkClock(now)
-	renew := h.users > 0
-	if renew {
-		h.timer.Reset(min(h.length/10, h.validUntil.Sub(now)))
+// due reports whether to start a renewal. Another starts every tenth of a term
+// until one succeeds, since the last may never be answered.
+func (h *hold) due(now time.Time) (renew bool) {
+	if h.freedBy != nil {
+		h.answerUnlock(errUnconfirmed)
+		return false
 	}
-	h.client.unlockAndLog()
-
-	if renew {
-		h.claim.Renew(h.renewed)
+	if h.checkClock(now); h.users > 0 {
+		h.client.schedule(h, earliest(now.Add(h.length/10), h.validUntil))
 	}
+	return h.users > 0
 }
 
 func (h *hold) renewed(term driver.Term, err error) {
@@ -97,7 +90,7 @@ func (h *hold) lose(err error) {
 }
 
 func (h *hold) dropUser() {
-	if h.users--; h.users == 0 && h.timer != nil {
-		h.timer.Stop()
+	if h.users--; h.users == 0 {
+		h.client.unschedule(h)
 	}
 }

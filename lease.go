@@ -12,17 +12,18 @@ import (
 // lost, and is safe for concurrent use.
 type Lease struct {
 	locker *Locker
-	shares []*share // one for each of locker.keys; fixed once the lease is returned
-	done   chan struct{}
+	shares []share // one for each of locker.keys; never moved, and fixed once the lease is returned
 
 	unlockOnce sync.Once
-	unlockErr  error
+	releases   sync.WaitGroup // that Unlock waits for
+	unlockErr  *Error         // fixed once they are done
 
 	// Client.mu guards the rest.
-	err       *Error // why the lease ended
+	done      chan struct{} // made on demand
+	err       *Error        // why the lease ended
 	endedAt   time.Time
 	unlocked  bool
-	work      []workContext
+	work      []*workContext
 	holdUntil time.Time // set by WithMaxHold, here or on an enclosing lease
 	holdTimer *time.Timer
 
@@ -30,16 +31,13 @@ type Lease struct {
 	claiming  bool                    // the acquisition is waiting for the store
 }
 
-func (l *Locker) newLease(interrupt context.CancelCauseFunc) *Lease {
-	lease := &Lease{locker: l, done: make(chan struct{}), interrupt: interrupt}
-	l.client.mu.Lock()
-	defer l.client.mu.Unlock()
-	l.client.leases.add(lease)
-	return lease
-}
-
 // Done returns a channel that is closed when the lease is lost or unlocked.
-func (l *Lease) Done() <-chan struct{} { return l.done }
+func (l *Lease) Done() <-chan struct{} {
+	c := l.locker.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return l.ended()
+}
 
 // Err returns nil while the lease is valid, and then an error that matches
 // [ErrLost] or [ErrReleased]. It reads the clock itself, so it is right even in
@@ -92,7 +90,7 @@ func (l *Lease) TokenFor(key string) (int64, bool) {
 
 func (l *Lease) shareOf(key string) *share {
 	if i, found := slices.BinarySearch(l.locker.keys, key); found {
-		return l.shares[i]
+		return &l.shares[i]
 	}
 	return nil
 }
@@ -105,6 +103,16 @@ func (l *Lease) isUnlocked() bool {
 }
 
 // The methods below are called with Client.mu held.
+
+func (l *Lease) ended() <-chan struct{} {
+	if l.done == nil {
+		l.done = make(chan struct{})
+		if l.err != nil {
+			close(l.done)
+		}
+	}
+	return l.done
+}
 
 // limitHold starts the clock of WithMaxHold.
 func (l *Lease) limitHold(now time.Time) {
@@ -135,25 +143,27 @@ func (l *Lease) lose(cause *Error) {
 	if l.err != nil {
 		return
 	}
-	l.end(cause)
+	l.end(cause, time.Now())
 	if l.interrupt != nil {
 		l.interrupt(cause)
 	} else if c := l.locker.client; len(c.losses) == 0 || c.losses[len(c.losses)-1] != cause {
 		c.losses = append(c.losses, cause)
 	}
-	for _, s := range l.shares {
-		s.loseDescendants(cause)
+	for i := range l.shares {
+		l.shares[i].loseDescendants(cause)
 	}
 }
 
 // end tells the work to stop, and withdraws the lease's reason to renew.
-func (l *Lease) end(cause *Error) {
-	l.err, l.endedAt = cause, time.Now()
+func (l *Lease) end(cause *Error, now time.Time) {
+	l.err, l.endedAt = cause, now
 	for _, w := range l.work {
 		w.cancel(cause)
 	}
 	l.work = nil
-	close(l.done)
+	if l.done != nil {
+		close(l.done)
+	}
 	if l.holdTimer != nil {
 		l.holdTimer.Stop()
 	}

@@ -210,7 +210,7 @@ func TestReleaseStopsTryingOnceTheLockHasExpired(t *testing.T) {
 	run(t, func(r *rig) {
 		r.store.Divert(memtest.Release, memtest.Fail(dlock.ErrUnavailable))
 		testenv.OK(r, r.client.Mutex("k").Do(r.Context(), noWork))
-		pass(ttl)
+		pass(ttl + time.Second)
 		releases := r.store.Calls(memtest.Release)
 		pass(ttl)
 		testenv.Equal(r, "releases", r.store.Calls(memtest.Release), releases)

@@ -86,11 +86,12 @@ func (l *Lease) reenter(ctx context.Context, from lineage, key string, wait bool
 			return false, withContextError(ctx, ErrBusy)
 		}
 
+		parentEnded := parent.lease.ended()
 		c.unlockAndLog()
 		select {
 		case parent.gate <- struct{}{}:
 			passed = parent
-		case <-parent.lease.done:
+		case <-parentEnded:
 		case <-ctx.Done():
 		}
 		c.mu.Lock()
@@ -114,7 +115,8 @@ func (s *share) tryGate() bool {
 
 // addShare gives a lease that has not ended a part in h.
 func (l *Lease) addShare(h *hold, parent *share) *share {
-	s := &share{lease: l, hold: h, parent: parent}
+	l.shares = append(l.shares, share{lease: l, hold: h, parent: parent})
+	s := &l.shares[len(l.shares)-1]
 	if parent != nil {
 		if parent.children == nil {
 			parent.children = make(map[*share]struct{})
@@ -122,7 +124,6 @@ func (l *Lease) addShare(h *hold, parent *share) *share {
 		parent.children[s] = struct{}{}
 		l.holdUntil = earliest(l.holdUntil, parent.lease.holdUntil)
 	}
-	l.shares = append(l.shares, s)
 	h.users++
 	return s
 }

@@ -29,98 +29,75 @@ var errUnconfirmed = fmt.Errorf("%w: the release is not confirmed; it is retried
 //   - [ErrUnavailable] if it did, but the store has not confirmed the release
 //     within a second. The release is then retried in the background.
 func (l *Lease) Unlock() error {
-	l.unlockOnce.Do(func() { l.unlockErr = l.release(unlockPatience) })
+	l.unlockOnce.Do(func() { l.release(unlockPatience) })
+	if l.unlockErr == nil {
+		return nil
+	}
 	return l.unlockErr
 }
 
-func (l *Lease) release(patience time.Duration) error {
-	freed, lost := l.detach()
-	err := releaseAll(freed, patience)
-	if lost != nil {
-		return lost
+// release frees the lease's keys together, and leaves the gravest outcome in l.unlockErr.
+func (l *Lease) release(patience time.Duration) {
+	for _, h := range l.detach(make([]*hold, 0, 4), patience) {
+		h.release()
 	}
-	return err
+	l.releases.Wait()
 }
 
-// detach ends the lease and returns the holds that nobody shares any more, and
-// the lease's loss if it was lost.
-func (l *Lease) detach() (freed []*hold, lost *Error) {
-	c := l.locker.client
+// detach ends the lease, and appends to freed the holds that nobody shares any more.
+func (l *Lease) detach(freed []*hold, patience time.Duration) []*hold {
+	c, now := l.locker.client, time.Now()
 	c.mu.Lock()
 	defer c.unlockAndLog()
-	l.checkClock(time.Now())
-	if lost = l.err; lost == nil {
-		l.end(&Error{Op: "hold", Key: l.locker.soleKey(), Err: ErrReleased})
+	l.checkClock(now)
+	if l.unlockErr = l.err; l.err == nil {
+		l.end(&Error{Op: "hold", Key: l.locker.soleKey(), Err: ErrReleased}, now)
 	}
 	l.unlocked = true
-	for _, s := range l.shares {
-		if s.leave() && c.phase != closed {
+	for i := range l.shares {
+		if s := &l.shares[i]; s.leave() && c.phase != closed {
+			s.hold.freedBy = l
+			l.releases.Add(1)
 			c.moving.add(s.hold)
+			c.schedule(s.hold, now.Add(patience))
 			freed = append(freed, s.hold)
 		}
 	}
-	return freed, lost
+	return freed
 }
 
-// releaseAll releases holds together, and returns the gravest outcome.
-func releaseAll(holds []*hold, patience time.Duration) (gravest error) {
-	if len(holds) == 0 {
-		return nil
-	}
-	outcomes := make(chan error, len(holds))
-	for _, h := range holds {
-		r := &release{hold: h, outcome: outcomes, giveUp: time.Now().Add(max(h.length, unlockPatience))}
-		r.try()
-	}
-	timeout := time.NewTimer(patience)
-	defer timeout.Stop()
-	for range holds {
-		select {
-		case err := <-outcomes:
-			if err != nil && !errors.Is(gravest, ErrLost) {
-				gravest = err
-			}
-		case <-timeout.C:
-			if gravest == nil {
-				gravest = &Error{Op: "unlock", Key: holds[0].root.lease.locker.soleKey(), Err: errUnconfirmed}
-			}
-			return gravest
-		}
-	}
-	return gravest
-}
-
-// A release removes one claim from the store, trying until that is confirmed or
+// release removes the claim from the store, trying until that is confirmed or
 // the claim has had time to expire.
-type release struct {
-	hold    *hold
-	outcome chan<- error
-	giveUp  time.Time
-	backoff time.Duration
+func (h *hold) release() { h.claim.Release(h.released) }
+
+func (h *hold) released(err error) {
+	c := h.client
+	c.mu.Lock()
+	defer c.unlockAndLog()
+	switch {
+	case errors.Is(err, ErrUnavailable) && c.phase != closed && time.Since(h.dueAt) < h.length:
+		h.backoff = min(max(2*h.backoff, firstReleaseRetry), lastReleaseRetry)
+		time.AfterFunc(h.backoff, h.release)
+		return
+	case errors.Is(err, ErrLost) && !time.Now().Before(h.validUntil):
+		err = nil // it may have expired while the release was on its way, after the work
+	case errors.Is(err, ErrLost) && errors.Is(h.root.lease.err, ErrReleased):
+		c.losses = append(c.losses, &Error{Op: "unlock", Key: h.key, Err: err}) // only now found out
+	}
+	c.moving.remove(h)
+	c.unschedule(h)
+	h.answerUnlock(err)
 }
 
-func (r *release) try() { r.hold.claim.Release(r.tried) }
-
-func (r *release) tried(err error) {
-	c := r.hold.client
-	c.mu.Lock()
-	if errors.Is(err, ErrUnavailable) && c.phase != closed && time.Now().Before(r.giveUp) {
-		r.backoff = min(max(2*r.backoff, firstReleaseRetry), lastReleaseRetry)
-		time.AfterFunc(r.backoff, r.try)
-		c.mu.Unlock()
+// answerUnlock gives the release's outcome to the lease that waits for it, if one still does.
+func (h *hold) answerUnlock(err error) {
+	l := h.freedBy
+	if l == nil {
 		return
 	}
-	c.moving.remove(r.hold)
-	if errors.Is(err, ErrLost) && !time.Now().Before(r.hold.validUntil) {
-		err = nil // it may have expired while the release was on its way, after the work
+	if err != nil && (l.unlockErr == nil || !errors.Is(l.unlockErr, ErrLost)) {
+		l.unlockErr = &Error{Op: "unlock", Key: h.key, Err: err}
 	}
-	if err != nil {
-		failure := &Error{Op: "unlock", Key: r.hold.key, Err: err}
-		if root := r.hold.root.lease; errors.Is(err, ErrLost) && errors.Is(root.err, ErrReleased) {
-			c.losses = append(c.losses, failure) // only now found out
-		}
-		err = failure
-	}
-	c.unlockAndLog()
-	r.outcome <- err
+	h.freedBy = nil
+	l.releases.Done()
 }

@@ -31,7 +31,8 @@ var errTooSlow = fmt.Errorf("%w: Redis answers too slowly for this TTL", driver.
 type acquisition struct {
 	*claim
 	results chan *op
-	box     *mailbox // nil if the claim may not wait
+	box     *mailbox // nil until the entry has had to wait
+	missed  uint64   // the inbox's count before the latest op
 
 	// since is when the entry's latest confirmed term began or, before any
 	// reply, when it was first sent. Redis keeps it for at least a TTL from then.
@@ -89,7 +90,7 @@ func (a *acquisition) run(ctx context.Context) (driver.Grant, error) {
 			return a.grant(o.reply.token), nil
 		default:
 			a.why, a.faults = driver.ErrBusy, 0
-			a.backend.inbox.open(a.req.Logger)
+			a.openMailbox()
 			pause = a.untilNextLook(o.reply)
 		}
 		if pause > 0 && !a.sleep(ctx, pause) {
@@ -104,14 +105,19 @@ func (a *acquisition) newEntry() {
 	a.entry = entry{record: a.backend.records.newRecord(&a.req)}
 	a.mu.Unlock()
 	a.queued, a.spent = false, false
-	if a.req.Wait {
-		a.box = a.backend.inbox.register(a.record.id())
+}
+
+func (a *acquisition) openMailbox() {
+	if a.box == nil {
+		a.box = a.backend.inbox.register(a.record.id(), a.missed)
+		a.backend.inbox.open(a.req.Logger)
 	}
 }
 
 func (a *acquisition) closeMailbox() {
 	if a.box != nil {
 		a.backend.inbox.unregister(a.record.id())
+		a.box = nil
 	}
 }
 
@@ -119,8 +125,10 @@ func (a *acquisition) closeMailbox() {
 func (a *acquisition) send() *op {
 	if !a.leftTrace() {
 		a.since = time.Now()
+	} else if a.mayHaveExpired() {
+		a.spent = true
 	}
-	a.spent = a.spent || a.mayHaveExpired()
+	a.missed = a.backend.inbox.missed.Load()
 	a.results = make(chan *op, 1) // the last may yet get a late poll
 	switch {
 	case a.spent:

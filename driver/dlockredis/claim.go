@@ -35,7 +35,7 @@ func newClaim(b *Backend, req driver.Request) *claim {
 }
 
 func (c *claim) newOp(v verb, done func(*op)) *op {
-	return &op{verb: v, key: c.key, queue: c.queue, record: c.record, done: done}
+	return &op{verb: v, claim: c, record: string(c.record), done: done}
 }
 
 // create sends ACQUIRE or TRY, and delivers it to results when it has one.

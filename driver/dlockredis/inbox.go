@@ -34,6 +34,9 @@ type inbox struct {
 	opening sync.Once
 	hearing atomic.Bool // the subscription is confirmed
 
+	// missed counts the news that may have been for a claim with no mailbox yet.
+	missed atomic.Uint64
+
 	mu        sync.Mutex
 	mailboxes map[string]*mailbox // by claim id
 }
@@ -63,12 +66,16 @@ func newInbox(life context.Context, rdb *redis.Client, channel string) *inbox {
 	return &inbox{life: life, rdb: rdb, channel: channel, mailboxes: make(map[string]*mailbox)}
 }
 
-// register must come before the claim is sent: its grant can overtake the reply.
-func (in *inbox) register(id string) *mailbox {
+// register gives a queued claim its mailbox. missed is in.missed from before the
+// claim was sent: its grant can overtake the reply, and then the mailbox rings.
+func (in *inbox) register(id string, missed uint64) *mailbox {
 	box := &mailbox{bell: make(chan struct{}, 1)}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.mailboxes[id] = box
+	if in.missed.Load() != missed {
+		box.ring()
+	}
 	return box
 }
 
@@ -136,6 +143,7 @@ func (in *inbox) listen() error {
 func (in *inbox) ringAll() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.missed.Add(1)
 	for _, box := range in.mailboxes {
 		box.ring()
 	}
@@ -145,9 +153,10 @@ func (in *inbox) ringAll() {
 func (in *inbox) deliver(message string) {
 	id, digits, _ := strings.Cut(message, " ")
 	in.mu.Lock()
+	defer in.mu.Unlock()
 	box := in.mailboxes[id]
-	in.mu.Unlock()
 	if box == nil {
+		in.missed.Add(1)
 		return
 	}
 	if token, err := strconv.ParseInt(digits, 10, 64); err == nil && token > 0 {

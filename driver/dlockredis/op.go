@@ -5,16 +5,17 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/go-dlock/dlock/driver"
 )
 
 // An op is one operation of the script on one claim.
 type op struct {
-	verb       verb
-	key, queue string
-	record     record
-	done       func(*op) // called once, unless the op is withdrawn; must not block
+	claim  *claim
+	record string // the claim may have another by now
+	verb   verb
+	done   func(*op) // called once, unless the op is withdrawn; must not block
 
 	submitted time.Time
 	taken     atomic.Bool // by a call, or by withdraw
@@ -41,7 +42,15 @@ const (
 	verbBury    verb = 'b'
 )
 
-// An outcome is one of the constants in lua/operations.lua, or granted.
+// letter returns the verb as the script takes it: a capital for an exclusive claim.
+func (o *op) letter() byte {
+	if o.claim.req.Mode == driver.Exclusive {
+		return byte(unicode.ToUpper(rune(o.verb)))
+	}
+	return byte(o.verb)
+}
+
+// An outcome is one of the script's constants, or granted.
 type outcome int64
 
 const (

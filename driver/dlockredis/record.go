@@ -12,7 +12,7 @@ import (
 	"github.com/go-dlock/dlock/driver"
 )
 
-// A record is a claim as Redis stores it; lua/claim.lua gives the format.
+// A record is a claim as Redis stores it; lua/call.lua gives the format.
 type record string
 
 const (

@@ -123,12 +123,12 @@ func (r *rig) do(args ...any) {
 	testenv.OK(r, r.rdb.Do(r.Context(), args...).Err())
 }
 
-var verbsInRequest = regexp.MustCompile(counterKey + `\r\n\$\d+\r\n([a-z]+)\r\n`)
+var verbsInRequest = regexp.MustCompile(counterKey + `\r\n\$\d+\r\n([a-zA-Z]+)\r\n`)
 
 // carries reports whether c is a script call with one of verbs, or the reply to one.
 func carries(c *testenv.Chunk, verbs ...verb) bool {
 	found := verbsInRequest.FindSubmatch(c.Request)
-	return found != nil && slices.ContainsFunc(verbs, func(v verb) bool { return bytes.IndexByte(found[1], byte(v)) >= 0 })
+	return found != nil && slices.ContainsFunc(verbs, func(v verb) bool { return bytes.IndexByte(bytes.ToLower(found[1]), byte(v)) >= 0 })
 }
 
 func requestFor(verbs ...verb) func(*testenv.Chunk) bool {

@@ -2,8 +2,9 @@ package dlockredis
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -13,23 +14,46 @@ import (
 // connection, writing, and reading.
 const callTimeout = 2 * time.Second
 
-var (
-	//go:embed lua/claim.lua
-	claimLua string
-	//go:embed lua/holders.lua
-	holdersLua string
-	//go:embed lua/queue.lua
-	queueLua string
-	//go:embed lua/operations.lua
-	operationsLua string
+//go:embed lua/*.lua
+var luaFiles embed.FS
 
-	scriptSource = claimLua + holdersLua + queueLua + operationsLua
+var (
+	scriptSource = joinLua("call", "shortcut", "claim", "holders", "queue", "operations")
 	scriptHash   = redis.NewScript(scriptSource).Hash()
 )
 
+func joinLua(names ...string) (source string) {
+	for _, name := range names {
+		text, _ := luaFiles.ReadFile("lua/" + name + ".lua") // no test passes without one
+		source += string(text)
+	}
+	return source
+}
+
 // A server runs the script on one Redis.
 type server struct {
-	rdb *redis.Client
+	rdb    *redis.Client
+	recent atomic.Pointer[callContext]
+}
+
+// A callContext bounds the calls that start within a moment of each other. A
+// timer for each would cost a lone caller a fifth of its speed.
+type callContext struct {
+	context.Context
+	cancel context.CancelFunc // left to the timer
+	made   time.Time
+}
+
+// callContext does not derive from the backend's: a call that is out runs to
+// its end, so that its fate is known.
+func (s *server) callContext() context.Context {
+	c := s.recent.Load()
+	if c == nil || time.Since(c.made) > callTimeout/20 {
+		c = &callContext{made: time.Now()}
+		c.Context, c.cancel = context.WithTimeout(context.Background(), callTimeout)
+		s.recent.Store(c)
+	}
+	return c.Context
 }
 
 // run performs ops in one script call, in order, and fills in their results.
@@ -68,11 +92,7 @@ func (s *server) run(ops []*op) {
 }
 
 func (s *server) eval(ops []*op) ([]any, error) {
-	// Not the backend's context: a call that is out runs to its end, so that
-	// its fate is known.
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	args := scriptArgs(ops)
+	ctx, args := s.callContext(), scriptArgs(ops)
 	replies, err := s.sendOnce(ctx, args)
 	if redis.HasErrorPrefix(err, "NOSCRIPT") {
 		return s.sendOnce(ctx, append([]any{"eval", scriptSource}, args[2:]...))
@@ -80,20 +100,21 @@ func (s *server) eval(ops []*op) ([]any, error) {
 	return replies, err
 }
 
+// scriptArgs passes pointers, which unlike strings fit an interface without a copy.
 func scriptArgs(ops []*op) []any {
 	n := len(ops)
 	args := append(make([]any, 0, 3*n+5), "evalsha", scriptHash, 2*n+1)
 	verbs := make([]byte, n)
 	for i, o := range ops {
-		verbs[i] = byte(o.verb)
-		args = append(args, o.key)
+		verbs[i] = o.letter()
+		args = append(args, &o.claim.key)
 	}
 	for _, o := range ops {
-		args = append(args, o.queue)
+		args = append(args, &o.claim.queue)
 	}
 	args = append(args, counterKey, verbs)
 	for _, o := range ops {
-		args = append(args, string(o.record))
+		args = append(args, &o.record)
 	}
 	return args
 }

@@ -68,11 +68,6 @@ local function tokenOf(lock, record)
   return negated and -negated
 end
 
-local function holdsAlone(key, record)
-  local value = call('MGET', key)[1] -- unlike GET, no error on another type
-  return value and find(value, record, 1, true) == 1
-end
-
 -- Gives a holder a full TTL again. PEXPIRE comes first: a server that is out of
 -- memory allows it, and then the rest of the script.
 local function extend(key, record)

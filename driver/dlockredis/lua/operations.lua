@@ -1,14 +1,12 @@
--- Every operation is safe to run twice. Its reply is a token, one of the
--- outcomes below, a list that starts with one, or the text of an error.
+-- The general path.
 
-local DONE = 0
 local BUSY = -1
 local GONE = -2 -- the claim is neither holder nor waiter
 local CONFLICT = -3 -- followed by the limit in use
 local WAITING = -4 -- followed by placeOf's results, and 1 if no message will come
 
 -- The letter of ACQUIRE is a.
-local TRY, POLL, RENEW, RELEASE, BURY = string.byte('tpnrb', 1, 5)
+local TRY, POLL, RENEW, RELEASE, BURY = byte('tpnrb', 1, 5)
 
 local function keepWaiting(lock, queue, record, arrival)
   local _, _, ttl = termsOf(record)
@@ -36,14 +34,6 @@ end
 -- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
 -- it if it exists.
 local function acquire(operation, key, queue, record)
-  local mode, _, ttl = termsOf(record)
-  if mode == 'x' and operation ~= POLL and not hasQueue(queue) then
-    local token = nextToken()
-    if call('SET', key, record .. ' ' .. digits(token), 'NX', 'PX', ttl) then
-      return token
-    end
-  end
-
   dropExpired(queue)
   local lock = readLock(key)
   local head = advance(lock, queue)
@@ -61,13 +51,7 @@ end
 
 -- Touches only the lock's own key, so that it can run while a Cluster slot moves.
 local function renew(key, record)
-  local holds
-  if termsOf(record) == 'x' then
-    holds = holdsAlone(key, record)
-  else
-    holds = tokenOf(readLock(key), record)
-  end
-  if not holds then
+  if not tokenOf(readLock(key), record) then
     return GONE
   end
   extend(key, record)
@@ -76,11 +60,6 @@ end
 
 -- Removes a holder or a waiter, and hands over. BURY also leaves a tombstone.
 local function release(operation, key, queue, record)
-  if operation == RELEASE and not hasQueue(queue) and holdsAlone(key, record) then
-    call('DEL', key)
-    return DONE
-  end
-
   dropExpired(queue)
   local lock = readLock(key)
   local held = tokenOf(lock, record)
@@ -100,25 +79,27 @@ local function release(operation, key, queue, record)
   return held and DONE or GONE
 end
 
-local operations, replies = ARGV[1], {}
-for i = 1, #operations do
-  local operation, key, queue, record = string.byte(operations, i), KEYS[i], KEYS[#operations + i], ARGV[i + 1]
-  local ok, reply
+local function perform(operation, key, queue, record)
   if operation == RENEW then
-    ok, reply = pcall(renew, key, record)
+    return renew(key, record)
   elseif operation == RELEASE or operation == BURY then
-    ok, reply = pcall(release, operation, key, queue, record)
-  else
-    ok, reply = pcall(acquire, operation, key, queue, record)
+    return release(operation, key, queue, record)
   end
-  if not ok then
-    reply = type(reply) == 'table' and reply.err or tostring(reply)
-    if find(reply, 'READONLY', 1, true) then
-      -- Failing the whole call makes the client drop its connection to a replica.
-      return redis.error_reply("READONLY You can't write against a read only replica.")
-    end
-  end
-  replies[i] = reply
+  return acquire(operation, key, queue, record)
 end
-saveCounter()
-return replies
+
+operations = string.lower(operations)
+for i = 1, n do
+  if not replies[i] then
+    local ok, reply = pcall(perform, byte(operations, i), KEYS[i], KEYS[n + i], ARGV[i + 1])
+    if not ok then
+      reply = type(reply) == 'table' and reply.err or tostring(reply)
+      if find(reply, 'READONLY', 1, true) then
+        -- Failing the whole call makes the client drop its connection to a replica.
+        return redis.error_reply("READONLY You can't write against a read only replica.")
+      end
+    end
+    replies[i] = reply
+  end
+end
+return finish()

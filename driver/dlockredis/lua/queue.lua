@@ -5,16 +5,6 @@
 -- "-<id>", scored like an id, is a tombstone: it turns away a request that
 -- arrives after its own release.
 
--- One call rules out a queue for every lock of the batch, which is the usual case.
-local noQueues
-
-local function hasQueue(queue)
-  if noQueues == nil then
-    noQueues = call('EXISTS', unpack(KEYS, #ARGV, #KEYS - 1)) == 0
-  end
-  return not noQueues and call('EXISTS', queue) == 1
-end
-
 -- Every operation on a queue starts here. That makes its first write one that a
 -- server out of memory allows, so a release can still hand over.
 local function dropExpired(queue)
@@ -24,7 +14,6 @@ end
 local function setExpiry(queue, member, ttl)
   call('ZADD', queue, -(now() + ttl), member)
   keepFor(queue, ttl)
-  noQueues = false
 end
 
 -- Returns the ms that a waiter has left, if it is alive.

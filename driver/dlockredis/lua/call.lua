@@ -1,0 +1,48 @@
+-- The files of this directory make one script: call, shortcut, claim, holders,
+-- queue, operations.
+--
+-- KEYS     n locks, then their n queues, then the token counter
+-- ARGV[1]  n letters, one for each operation; a capital if its claim is exclusive
+-- ARGV[2…] n records, one for each operation's claim
+--
+-- A record is "dlock1 <id> <mode> <limit> <TTL in ms> <JSON for operators>".
+-- The id is 32 hex digits, of which the first 16 name the client's channel. The
+-- mode is x (exclusive), s (shared) or c (counted).
+--
+-- The operations of a call are concurrent, and each is safe to run twice. The
+-- reply to each is a token, an outcome, a list that starts with an outcome, or
+-- the text of an error.
+
+local KEYS, ARGV, call, string = KEYS, ARGV, redis.call, string
+local byte, find, format, match = string.byte, string.find, string.format, string.match
+local operations, counter, replies = ARGV[1], KEYS[#KEYS], {}
+local n = #operations
+
+local DONE = 0
+
+-- The clock is read once, since it runs on during a script on some versions.
+local micros
+
+local function nowMicros()
+  if not micros then
+    local time = call('TIME')
+    micros = time[1] * 1000000 + time[2]
+  end
+  return micros
+end
+
+-- Tokens follow the clock, so they rise even if the counter is lost, and the
+-- counter, so they rise even if the clock steps back. They also order waiters.
+local lastToken
+
+local function nextToken()
+  lastToken = 1 + (lastToken or math.max(tonumber(call('GET', counter)) or 0, nowMicros()))
+  return lastToken
+end
+
+local function finish()
+  if lastToken then
+    call('SET', counter, format('%d', lastToken)) -- Lua's own conversion keeps only 14 digits
+  end
+  return replies
+end
