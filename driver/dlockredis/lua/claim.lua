@@ -22,6 +22,7 @@ local function now()
   return millis
 end
 
+-- Numbers go to Redis as text where speed counts: its own conversion is slow.
 local function digits(number)
   return format('%d', number)
 end

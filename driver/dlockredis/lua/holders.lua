@@ -10,15 +10,12 @@ local FOREIGN = 'f'
 -- Drops the holders that have expired, and describes the rest.
 local function readLock(key)
   local lock = { key = key, count = 0 }
-  local kind = call('TYPE', key).ok
+  local sample = call('MGET', key)[1] -- unlike GET, no error on another type
+  local kind = sample and 'string' or call('TYPE', key).ok
   if kind == 'none' then
     return lock
-  end
-  local sample = ''
-  if kind == 'string' then
-    sample = call('GET', key)
-  elseif kind == 'zset' then
-    sample = call('ZRANGE', key, -1, -1)[1]
+  elseif kind ~= 'string' then
+    sample = kind == 'zset' and call('ZRANGE', key, '-1', '-1')[1] or ''
   end
   if not isRecord(sample) then
     lock.count, lock.mode = 1, FOREIGN

@@ -27,7 +27,7 @@ local function admit(operation, lock, queue, head, record)
     return BUSY
   end
   local arrival = nextToken()
-  call('ZADD', queue, arrival, record)
+  call('ZADD', queue, digits(arrival), record)
   return keepWaiting(lock, queue, record, arrival)
 end
 

@@ -8,11 +8,11 @@
 -- Every operation on a queue starts here. That makes its first write one that a
 -- server out of memory allows, so a release can still hand over.
 local function dropExpired(queue)
-  call('ZREMRANGEBYSCORE', queue, -now(), 0)
+  call('ZREMRANGEBYSCORE', queue, digits(-now()), '0')
 end
 
 local function setExpiry(queue, member, ttl)
-  call('ZADD', queue, -(now() + ttl), member)
+  call('ZADD', queue, digits(-(now() + ttl)), member)
   keepFor(queue, ttl)
 end
 
@@ -34,7 +34,7 @@ end
 local function advance(lock, queue)
   local lostItsPredecessor = false
   while true do
-    local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'LIMIT', 0, 1)[1]
+    local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'LIMIT', '0', '1')[1]
     if not head then
       return nil
     end
@@ -57,7 +57,7 @@ end
 -- lock's claims expires. No message announces that, so waiters look then.
 -- Watching only the claim just ahead would miss what lies beyond a dead one.
 local function placeOf(lock, queue, arrival)
-  local due = -call('ZREVRANGEBYSCORE', queue, 0, '-inf', 'WITHSCORES', 'LIMIT', 0, 1)[2] - now()
+  local due = -call('ZREVRANGEBYSCORE', queue, '0', '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
   local holderDue = nextExpiry(lock)
   return call('ZCOUNT', queue, '(0', '(' .. digits(arrival)), holderDue < 0 and due or math.min(due, holderDue)
 end

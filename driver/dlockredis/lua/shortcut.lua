@@ -17,7 +17,9 @@ do
         replies[i], left = DONE, left - 1
       end
     elseif operation ~= RELEASE and operation ~= ACQUIRE and operation ~= TRY then
+      -- not for the shortcut
     elseif anyQueue and (n == 1 or call('EXISTS', KEYS[n + i]) == 1) then
+      -- nor is a lock with waiters
     elseif operation == RELEASE then
       if holders[i] and find(holders[i], record, 1, true) == 1 then
         freed[#freed + 1] = KEYS[i]
