@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,9 +95,10 @@ func (l *lab) hotKey(ctx context.Context) error {
 		worst := make([]time.Duration, workers)
 		var inside, overlaps atomic.Int32
 		grants, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
-			asked := time.Now()
+			asked, entered := time.Now(), time.Time{}
+			defer func() { worst[worker] = max(worst[worker], cmp.Or(entered, time.Now()).Sub(asked)) }()
 			return clients[worker%len(clients)].do(ctx, "hot", func() {
-				worst[worker] = max(worst[worker], time.Since(asked))
+				entered = time.Now()
 				if inside.Add(1) > 1 {
 					overlaps.Add(1)
 				}

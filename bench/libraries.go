@@ -99,6 +99,8 @@ func connectRueidislock(addr string) (*client, error) {
 		KeyMajority:    1,
 		NoLoopTracking: true,
 		KeyValidity:    peerTTL,
+		// With its default of 20 ms, a busy moment strands goroutines on free keys.
+		TryNextAfter: time.Second,
 	})
 	if err != nil {
 		return nil, err

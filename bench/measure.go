@@ -52,19 +52,27 @@ func median(rounds []figures) figures {
 	return medians
 }
 
-// repeat has each worker call step until d has passed, and returns how many
-// steps each finished in that time. Those under way then are waited for.
+// repeat has each worker call step for d, and returns how many steps each
+// finished. Those under way at the end are cancelled.
 func repeat(ctx context.Context, workers int, d time.Duration, step func(ctx context.Context, worker int) error) ([]float64, error) {
+	running, end := context.WithCancel(ctx) // not a deadline, which would change what the libraries do
+	defer end()
 	var over atomic.Bool
-	defer time.AfterFunc(d, func() { over.Store(true) }).Stop()
+	defer time.AfterFunc(d, func() {
+		over.Store(true)
+		end()
+	}).Stop()
+
 	steps := make([]float64, workers)
-	group, ctx := errgroup.WithContext(ctx)
+	group, running := errgroup.WithContext(running)
 	for worker := range workers {
 		group.Go(func() error {
-			ctx, cancel := context.WithCancel(ctx) // each request has its own
+			ctx, cancel := context.WithCancel(running) // each request has its own
 			defer cancel()
 			for {
-				if err := step(ctx, worker); err != nil || over.Load() {
+				if err := step(ctx, worker); over.Load() {
+					return nil
+				} else if err != nil {
 					return err
 				}
 				steps[worker]++
