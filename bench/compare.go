@@ -90,10 +90,11 @@ func (l *lab) singleGoroutine(ctx context.Context) error {
 
 func (l *lab) hotKey(ctx context.Context) error {
 	const workers = 100
-	columns := []column{{"grants/s", 0}, {"worst wait, ms", 0}, {"Jain fairness", 3}}
+	columns := []column{{"grants/s", 0}, {"worst wait, ms", 0}, {"Jain fairness", 3}, {"held, µs", 0}, {"idle, µs", 0}}
 	c, err := l.compare(ctx, "100 goroutines in 4 clients on one key, holding 1 ms", columns, 4, func(clients []*client) (figures, error) {
 		worst := make([]time.Duration, workers)
 		var inside, overlaps atomic.Int32
+		var held atomic.Int64 // more than 1 ms a grant: Go rounds a sleep up when the network interrupts it
 		grants, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
 			asked, entered := time.Now(), time.Time{}
 			defer func() { worst[worker] = max(worst[worker], cmp.Or(entered, time.Now()).Sub(asked)) }()
@@ -103,13 +104,15 @@ func (l *lab) hotKey(ctx context.Context) error {
 					overlaps.Add(1)
 				}
 				time.Sleep(time.Millisecond)
+				held.Add(int64(time.Since(entered)))
 				inside.Add(-1)
 			})
 		})
 		if overlaps.Load() > 0 {
 			err = errors.New("two goroutines held the lock at once")
 		}
-		return figures{sum(grants) / l.duration.Seconds(), slices.Max(worst).Seconds() * 1000, jain(grants)}, err
+		rate, heldEach := sum(grants)/l.duration.Seconds(), float64(held.Load())/1e3/sum(grants)
+		return figures{rate, slices.Max(worst).Seconds() * 1000, jain(grants), heldEach, 1e6/rate - heldEach}, err
 	})
 	if c.hasPeers() {
 		wantAtLeast("grants/s against the best peer", c[0][0]/slices.Max(c.peers(0)), 1)

@@ -30,8 +30,9 @@ type entry struct {
 }
 
 func newClaim(b *Backend, req driver.Request) *claim {
-	key := b.prefix + req.Key
-	return &claim{backend: b, req: req, key: key, queue: queueKey(key)}
+	queue := queueKey(b.prefix + req.Key)
+	key := queue[len(queue)-len(b.prefix)-len(req.Key):] // one string for both
+	return &claim{backend: b, req: req, key: key, queue: queue}
 }
 
 func (c *claim) newOp(v verb, done func(*op)) *op {

@@ -11,12 +11,14 @@ const (
 	// maxBatch bounds how long one call keeps the server from other work.
 	maxBatch = 128
 
-	// Two calls at a time keep both ends busy; more would only shrink batches.
-	maxLiveCalls = 2
+	// While a call is out, another starts once this many ops have gathered. The
+	// server then works on one batch while we prepare the next. Smaller ones
+	// cost both ends more than they save.
+	worthACall = 32
 
-	// A call that has been out for stallAfter no longer counts as live, so a
-	// hung connection or a distant server holds others up for no longer.
-	stallAfter = 10 * time.Millisecond
+	// Or it starts once the latest has been out for this long, so that a hung
+	// connection or a distant server holds others up for no longer.
+	stallAfter = 2 * time.Millisecond
 
 	// maxCalls bounds the connections and goroutines that a silent server ties up.
 	maxCalls = 8
@@ -70,7 +72,7 @@ func (l *lane) dispatch(now time.Time) {
 
 func (l *lane) hasRoom(now time.Time) bool {
 	out := len(l.calls)
-	return out < maxLiveCalls || (out < maxCalls && now.Sub(l.calls[out-maxLiveCalls]) >= stallAfter)
+	return out == 0 || (out < maxCalls && (len(l.pending) >= worthACall || now.Sub(l.calls[out-1]) >= stallAfter))
 }
 
 func (l *lane) checkStall() {

@@ -144,7 +144,7 @@ func TestHungCallsHoldUpNoOtherLock(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
-	for i := range maxLiveCalls {
+	for i := range maxCalls / 2 {
 		sent := proxy.Once(requestFor(verbAcquire), holdUntil(nil))
 		locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i)))
 		testenv.Receive(t, sent)
