@@ -92,7 +92,7 @@ func next(ctx context.Context, c *gin.Context, gate *locking.Gate) {
 	}()
 	c.Set(marker, ctx)
 	// Earlier middleware may have derived the request's context from c.
-	ctx = context.WithValue(ctx, marker, false) //nolint:staticcheck // c.Value finds only plain strings
+	ctx = context.WithValue(ctx, marker, false) //nolint:staticcheck,revive // c.Value finds only plain strings
 	c.Writer, c.Request = &gatedWriter{writer, gate}, c.Request.WithContext(ctx)
 	c.Next()
 }

@@ -17,7 +17,7 @@ func ExampleLock() {
 
 	locked := dlockhttp.Lock(client, dlockhttp.Param("product:", "sku"), dlockhttp.WithWait(0))
 	mux := http.NewServeMux()
-	mux.Handle("PUT /products/{sku}", locked(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("PUT /products/{sku}", locked(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintln(w, "updated")
 	})))
 

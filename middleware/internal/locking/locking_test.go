@@ -48,7 +48,7 @@ func TestOnlyGetAndHeadShareAndOnlyUnderReadWrite(t *testing.T) {
 			start := time.Now()
 			var requests sync.WaitGroup
 			for range 3 {
-				requests.Go(func() { send(r.Context(), router, row.method, "/items/7", "") })
+				requests.Go(func() { send(r.Context(), router, row.method, "") })
 			}
 			requests.Wait()
 			testenv.Equal(r, fmt.Sprint("three requests of ", row), time.Since(start), row.took)
@@ -86,7 +86,7 @@ func TestCallerThatLeavesWhileWaitingIsNotServed(t *testing.T) {
 		locktest.Take(r, r.rival.Mutex("item:7"))
 		ctx, leave := context.WithCancel(r.Context())
 		time.AfterFunc(time.Second, leave)
-		response := send(ctx, r.mount(r, setup{}, r.mustNotRun), http.MethodPut, "/items/7", "")
+		response := send(ctx, r.mount(r, setup{}, r.mustNotRun), http.MethodPut, "")
 		r.wantProblem(response, http.StatusServiceUnavailable, problem.TypeCancelled)
 	})
 }
@@ -100,7 +100,7 @@ func TestLockIsHeldUntilTheHandlerEndsThoughTheCallerLeft(t *testing.T) {
 			time.Sleep(time.Minute)
 			locktest.WantBusy(r, r.rival.Mutex("item:7"))
 		})
-		testenv.Equal(r, "status", send(ctx, router, http.MethodPut, "/items/7", "").StatusCode, http.StatusOK)
+		testenv.Equal(r, "status", send(ctx, router, http.MethodPut, "").StatusCode, http.StatusOK)
 		locktest.WantFree(r, r.rival.Mutex("item:7"))
 	})
 }

@@ -106,13 +106,13 @@ func mountHTTP(r *rig, s setup, handler http.HandlerFunc) http.Handler {
 
 // put sends one PUT /items/7 through a new route.
 func (r *rig) put(s setup, body string, handler http.HandlerFunc) *http.Response {
-	return send(r.Context(), r.mount(r, s, handler), http.MethodPut, "/items/7", body)
+	return send(r.Context(), r.mount(r, s, handler), http.MethodPut, body)
 }
 
-func send(ctx context.Context, router http.Handler, method, path, body string) *http.Response {
+func send(ctx context.Context, router http.Handler, method, body string) *http.Response {
 	recorder := httptest.NewRecorder()
 	recorder.Header().Set("X-Request-Id", "set by earlier middleware")
-	router.ServeHTTP(recorder, httptest.NewRequestWithContext(ctx, method, path, strings.NewReader(body)))
+	router.ServeHTTP(recorder, httptest.NewRequestWithContext(ctx, method, "/items/7", strings.NewReader(body)))
 	return recorder.Result()
 }
 
