@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/go-dlock/dlock/driver"
 )
 
@@ -54,9 +56,7 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 
 	grant, err := a.run(ctx)
 	if err == nil {
-		c.mu.Lock()
-		c.owned = true
-		c.mu.Unlock()
+		c.own()
 	}
 	return grant, err
 }
@@ -149,7 +149,7 @@ func (a *acquisition) poll(results chan<- *op) *op {
 		default: // another poll has answered
 		}
 	})
-	a.backend.upkeep.submit(o)
+	a.backend.servers.submit(o)
 	return o
 }
 
@@ -161,7 +161,7 @@ func (a *acquisition) await(ctx context.Context, o *op) *op {
 	if o.verb == verbPoll { // it changes nothing that a holder minds, so it can be left behind
 		bell, repeat = a.box.chime(), time.Tick(a.req.TTL/10)
 	}
-	for rang, latest := false, o; ; {
+	for rang, latest, began := false, o, time.Now(); ; {
 		select {
 		case answered := <-a.results:
 			if rang {
@@ -177,7 +177,7 @@ func (a *acquisition) await(ctx context.Context, o *op) *op {
 				return nil
 			}
 		case <-ctx.Done():
-			if a.faults == 0 && time.Since(o.submitted) > overdueAfter {
+			if a.faults == 0 && time.Since(began) > overdueAfter {
 				a.why = errNoAnswer
 			}
 			return nil
@@ -210,7 +210,6 @@ func (a *acquisition) confirm(o *op) bool {
 		return false
 	}
 	a.since, a.queued = o.sent, true
-	a.backend.checkEviction(a.req.Logger)
 	return o.reply.outcome != granted || a.isFresh()
 }
 
@@ -223,7 +222,7 @@ func (a *acquisition) isFresh() bool { return time.Since(a.since) < a.req.TTL/2 
 // only prompts a poll, as does one about an entry that was sent twice: Redis
 // may have lost the first in between.
 func (a *acquisition) readMail() bool {
-	if a.queued && !a.spent && a.isFresh() && !a.isStray() {
+	if a.backend.trustsMessages && a.queued && !a.spent && a.isFresh() && !a.isStray() {
 		a.announced = a.box.token.Load()
 	}
 	return a.announced != 0
@@ -245,7 +244,8 @@ func (a *acquisition) grant(token int64) driver.Grant {
 func (a *acquisition) mayRetry(why error) bool {
 	a.why = why
 	a.faults++
-	return a.req.Wait || (a.faults < maxTryFaults && time.Since(a.began) < maxTryTime)
+	slotMoves := redis.IsTryAgainError(why) // that is no outage, and soon over
+	return a.req.Wait || ((a.faults < maxTryFaults || slotMoves) && time.Since(a.began) < maxTryTime)
 }
 
 // epoch aligns the polls of all waiters, so that they share calls.

@@ -12,6 +12,7 @@ type claim struct {
 	backend    *Backend
 	req        driver.Request
 	key, queue string
+	slot       uint16
 
 	mu sync.Mutex
 	entry
@@ -30,9 +31,10 @@ type entry struct {
 }
 
 func newClaim(b *Backend, req driver.Request) *claim {
-	queue := queueKey(b.prefix + req.Key)
-	key := queue[len(queue)-len(b.prefix)-len(req.Key):] // one string for both
-	return &claim{backend: b, req: req, key: key, queue: queue}
+	key := b.settings.Prefix + req.Key
+	slot := slotOf(key)
+	queue := queueKey(key, slot)
+	return &claim{backend: b, req: req, key: queue[len(queue)-len(key):], queue: queue, slot: slot} // one string for both
 }
 
 func (c *claim) newOp(v verb, done func(*op)) *op {
@@ -51,7 +53,7 @@ func (c *claim) create(v verb, results chan<- *op) *op {
 	c.mu.Lock()
 	c.creating = o
 	c.mu.Unlock()
-	c.backend.urgent.submit(o)
+	c.backend.servers.submit(o)
 	return o
 }
 
@@ -61,6 +63,7 @@ func (c *claim) created(o *op) (postponed []func(error)) {
 	switch {
 	case o.fault == nil:
 		c.stored = o.reply.outcome == granted || o.reply.outcome == waiting
+		c.owned = o.reply.outcome == granted
 	case o.fault.fate == ran:
 		c.stored = true
 	}
@@ -76,6 +79,18 @@ func (c *claim) leftTrace() bool {
 	return c.stored || c.stray
 }
 
+func (c *claim) own() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.owned = c.stored || c.stray
+}
+
+func (c *claim) isOwned() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.owned
+}
+
 func (c *claim) isStray() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -83,7 +98,7 @@ func (c *claim) isStray() bool {
 }
 
 func (c *claim) Renew(report func(driver.Term, error)) {
-	c.backend.upkeep.submit(c.newOp(verbRenew, func(o *op) {
+	c.backend.servers.submit(c.newOp(verbRenew, func(o *op) {
 		switch {
 		case o.fault != nil:
 			report(driver.Term{}, o.fault.err)
@@ -145,6 +160,6 @@ func (c *claim) remove(done func(o *op, lost bool)) *op {
 		c.mu.Unlock()
 		done(o, owned && o.fault == nil && o.reply.outcome == gone)
 	})
-	c.backend.urgent.submit(o)
+	c.backend.servers.submit(o)
 	return o
 }

@@ -147,7 +147,7 @@ func TestWaiterWhoseClaimHasGoneQueuesAgain(t *testing.T) {
 	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
 	waiter := r.enqueue("k", r.client(shortTTL).Mutex("k"))
 
-	r.do("del", queueKey("lock:k"))
+	r.do("del", queueOf("lock:k"))
 	r.awaitWaiters("k", 1)
 	waiter.WantWaiting(t)
 	testenv.OK(t, holder.Unlock())

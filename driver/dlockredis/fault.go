@@ -18,6 +18,7 @@ import (
 // A fault is why an op has no reply.
 type fault struct {
 	err     error // ErrUnavailable or ErrClosed, with the cause
+	cause   error
 	fate    fate
 	passing bool // another try may succeed
 }
@@ -43,7 +44,18 @@ func newFault(cause error, fate fate, passing bool) *fault {
 		// That context was ours; callers would take the error for their own's.
 		cause = errors.New(cause.Error())
 	}
-	return &fault{err: fmt.Errorf("%w: %w", driver.ErrUnavailable, cause), fate: fate, passing: passing}
+	return &fault{err: fmt.Errorf("%w: %w", driver.ErrUnavailable, cause), cause: cause, fate: fate, passing: passing}
+}
+
+// replyFault classifies the script's error for one op.
+func replyFault(message string) *fault {
+	if refusal, found := strings.CutPrefix(message, "NOINFO "); found {
+		return &fault{err: fmt.Errorf("%w: RestartGrace needs the INFO command: %s", errors.ErrUnsupported, refusal), fate: neverRan}
+	}
+	if reason, found := strings.CutPrefix(message, "GRACE "); found {
+		return newFault(errors.New(reason), neverRan, true)
+	}
+	return newFault(errors.New(message), ran, isPassingReply(message))
 }
 
 // callFault classifies the failure of a whole call.

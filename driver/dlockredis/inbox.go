@@ -28,7 +28,7 @@ const (
 // time: a waiter that gets none learns the same from its next poll.
 type inbox struct {
 	life    context.Context
-	rdb     *redis.Client
+	rdb     redis.UniversalClient
 	channel string
 
 	opening sync.Once
@@ -62,7 +62,7 @@ func (m *mailbox) ring() {
 	}
 }
 
-func newInbox(life context.Context, rdb *redis.Client, channel string) *inbox {
+func newInbox(life context.Context, rdb redis.UniversalClient, channel string) *inbox {
 	return &inbox{life: life, rdb: rdb, channel: channel, mailboxes: make(map[string]*mailbox)}
 }
 
@@ -122,7 +122,7 @@ func (in *inbox) listen() error {
 	for pinged := false; ; {
 		received, err := sub.ReceiveTimeout(ctx, pingAfter)
 		if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() && !pinged && in.hearing.Load() {
-			pinged, err = true, sub.Ping(ctx)
+			pinged, err = true, in.ping(ctx, sub)
 		} else {
 			pinged = false
 		}
@@ -134,9 +134,24 @@ func (in *inbox) listen() error {
 			in.hearing.Store(true)
 			in.ringAll()
 		case *redis.Message:
-			in.deliver(received.Payload)
+			if received.Payload != "" {
+				in.deliver(received.Payload)
+			}
 		}
 	}
+}
+
+// ping asks for a sign of life. For waiters' sake it goes the way that grants
+// do, since after a failover the subscription may be alive on the wrong server.
+func (in *inbox) ping(ctx context.Context, sub *redis.PubSub) error {
+	in.mu.Lock()
+	idle := len(in.mailboxes) == 0
+	in.mu.Unlock()
+	if idle {
+		return sub.Ping(ctx)
+	}
+	go in.rdb.Publish(ctx, in.channel, "") // if that fails, so does the subscription
+	return nil
 }
 
 // ringAll has every waiter look for itself, since messages may have been missed.

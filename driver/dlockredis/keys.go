@@ -16,9 +16,12 @@ const (
 
 // queueKey names the queue of the lock at key. Its hash tag puts it in the
 // lock's Cluster slot, whatever braces the key has.
-func queueKey(key string) string {
-	return ownPrefix + "{" + slotTags()[slotOf(key)] + "}:queue:" + key
+func queueKey(key string, slot uint16) string {
+	return ownPrefix + "{" + slotTags()[slot] + "}:queue:" + key
 }
+
+// slotCounterKey takes the place of counterKey on a Cluster.
+func slotCounterKey(slot uint16) string { return ownPrefix + "{" + slotTags()[slot] + "}:token" }
 
 const slots = 16384
 

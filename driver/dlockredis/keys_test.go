@@ -21,7 +21,7 @@ func TestQueueIsInItsLocksSlot(t *testing.T) {
 		}
 		slot, err := r.rdb.ClusterKeySlot(t.Context(), string(key)).Result()
 		testenv.OK(t, err)
-		testenv.Equal(t, "the slot of "+queueKey(string(key)), r.rdb.ClusterKeySlot(t.Context(), queueKey(string(key))).Val(), slot)
+		testenv.Equal(t, "the slot of "+queueOf(string(key)), r.rdb.ClusterKeySlot(t.Context(), queueOf(string(key))).Val(), slot)
 	}
 }
 

@@ -27,9 +27,10 @@ const (
 // A lane gathers concurrent ops into shared calls. A lone op goes straight out;
 // those that arrive while calls are out go together in the next.
 type lane struct {
-	life context.Context
-	run  func([]*op)
-	wake chan struct{}
+	life       context.Context
+	run        func([]*op)
+	keepSender bool
+	wake       chan struct{}
 
 	mu       sync.Mutex
 	pending  []*op
@@ -39,8 +40,8 @@ type lane struct {
 	watching bool        // a timer will dispatch again
 }
 
-func newLane(life context.Context, run func([]*op)) *lane {
-	return &lane{life: life, run: run, wake: make(chan struct{}, 1)}
+func newLane(life context.Context, run func([]*op), keepSender bool) *lane {
+	return &lane{life: life, run: run, keepSender: keepSender, wake: make(chan struct{}, 1)}
 }
 
 // submit queues o and returns at once.
@@ -75,6 +76,13 @@ func (l *lane) hasRoom(now time.Time) bool {
 	return out == 0 || (out < maxCalls && (len(l.pending) >= worthACall || now.Sub(l.calls[out-1]) >= stallAfter))
 }
 
+// isSilent reports whether a call has been out for longer than d.
+func (l *lane) isSilent(d time.Duration) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.calls) > 0 && time.Since(l.calls[0]) > d
+}
+
 func (l *lane) checkStall() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -98,7 +106,7 @@ func (l *lane) serve() {
 // rest keeps one idle sender, whose stack has grown to fit go-redis, for the
 // next op. It reports whether that op has come.
 func (l *lane) rest() bool {
-	if l.resting || l.summoned {
+	if l.resting || l.summoned || !l.keepSender {
 		return false
 	}
 	l.resting = true
@@ -146,7 +154,7 @@ func (l *lane) takeBatch(now time.Time) (batch, refused []*op) {
 	n := 0
 	for ; n < len(l.pending) && len(batch) < maxBatch; n++ {
 		switch o := l.pending[n]; {
-		case !o.taken.CompareAndSwap(false, true): // withdrawn
+		case o.hops == 0 && !o.taken.CompareAndSwap(false, true): // withdrawn
 		case closed:
 			o.fault, refused = faultClosed, append(refused, o)
 		case now.Sub(o.submitted) >= callTimeout:
@@ -166,6 +174,6 @@ func (l *lane) takeBatch(now time.Time) (batch, refused []*op) {
 
 func finish(ops []*op) {
 	for _, o := range ops {
-		o.done(o)
+		o.finish()
 	}
 }

@@ -1,7 +1,6 @@
 package dlockredis
 
 import (
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,12 @@ type op struct {
 	submitted time.Time
 	taken     atomic.Bool // by a call, or by withdraw
 
+	// On a Cluster, a lane may pass the op on rather than finish it.
+	next     router
+	hops     int
+	redirect string // the address that MOVED or ASK named
+	asking   bool
+
 	// The result.
 	sent   time.Time // just before the call
 	resent bool      // an earlier call failed, and may have run it or may yet
@@ -29,6 +34,17 @@ type op struct {
 
 // withdraw reports whether it stopped the op from ever being sent.
 func (o *op) withdraw() bool { return o.taken.CompareAndSwap(false, true) }
+
+func (o *op) finish() {
+	next := o.next
+	if next == nil {
+		o.done(o)
+		return
+	}
+	o.next = nil
+	o.hops++
+	next.submit(o)
+}
 
 // A verb is the script's letter for an operation.
 type verb byte
@@ -40,6 +56,7 @@ const (
 	verbRenew   verb = 'n'
 	verbRelease verb = 'r'
 	verbBury    verb = 'b'
+	verbFence   verb = 'f'
 )
 
 // letter returns the verb as the script takes it: a capital for an exclusive claim.
@@ -91,7 +108,7 @@ func (o *op) decode(value any) {
 			silent:  n[3] == 1,
 		}
 	case string:
-		o.fault = newFault(errors.New(value), ran, isPassingReply(value))
+		o.fault = replyFault(value)
 	default:
 		o.fault = newFault(fmt.Errorf("unexpected reply %v", value), ran, false)
 	}

@@ -22,6 +22,15 @@ const (
 
 func (r record) id() string { return string(r[len(recordVersion):][:idLength]) }
 
+// maxMembers is how many servers forMember can tell apart.
+const maxMembers = 9
+
+// forMember returns r for one server of a Redlock, whose index ends the id.
+func (r record) forMember(i int) record {
+	const last = len(recordVersion) + idLength - 1
+	return r[:last] + record(strconv.Itoa(i)) + r[last+1:]
+}
+
 var modeLetters = [...]byte{driver.Exclusive: 'x', driver.Shared: 's', driver.Counted: 'c'}
 
 // A recorder makes the records of one backend.

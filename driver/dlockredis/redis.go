@@ -1,99 +1,88 @@
-// Package dlockredis keeps locks on a Redis server, through go-redis.
+// Package dlockredis keeps locks in Redis, through go-redis: on one server,
+// under Sentinel, on a Cluster, or on a majority of independent servers.
 //
 // Waiters queue on the server, and a release hands the lock straight to the
-// next one. Concurrent operations share script calls. The backend sets its own
-// deadlines and does its own retries, whatever the go-redis client's options.
+// next one. Concurrent operations share calls. A backend sets its own deadlines
+// and does its own retries, whatever the go-redis client's options.
 //
-// A lock is only as durable as the server's memory: run Redis with
-// maxmemory-policy noeviction, and fence writes that must survive a restart or
-// a failover.
+// A lock is only as durable as the server's memory. Run Redis with
+// maxmemory-policy noeviction, and see [Config] for restarts and failovers.
 package dlockredis
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"strings"
-	"sync"
+	"reflect"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver"
 )
 
-// A Backend is a store of locks on one Redis server. It serves one client.
+// A Backend is a store of locks on one primary or one Cluster. It serves one client.
 type Backend struct {
-	server  *server
-	records *recorder
-	inbox   *inbox
-	prefix  string
+	settings *settings
+	servers  router
+	records  *recorder
+	inbox    *inbox
 
-	// Renewals and polls come in bursts. A lane of their own keeps them from
-	// delaying a hand-over, and a flood of acquisitions from delaying them.
-	urgent, upkeep *lane
+	// trustsMessages is false if a message may come from a primary that has been
+	// deposed, or precede the replicas' acknowledgement. It then only prompts a poll.
+	trustsMessages bool
 
-	firstUse sync.Once
-	life     context.Context // ends on Close
-	stop     context.CancelFunc
+	life context.Context // ends on Close
+	stop context.CancelFunc
 }
 
-// Config holds a Backend's settings. Clients exclude each other only if they
-// agree on the prefix.
-type Config struct {
-	// Prefix goes before each lock's key to make its Redis key. The default is
-	// "lock:". It must not overlap "dlock:", which begins the backend's own keys.
-	Prefix string
-
-	// NoPrefix makes each lock's Redis key the lock's key itself.
-	NoPrefix bool
+// A router gets an op to the server that has its key. It does not block.
+type router interface {
+	submit(*op)
 }
 
 // New returns a backend on rdb, without any I/O. A nil cfg means the defaults.
 // Closing the backend leaves rdb open. Add go-redis hooks before calling New.
 //
-// A Cluster or Ring client is [errors.ErrUnsupported].
+// rdb comes from [redis.NewClient], [redis.NewFailoverClient] or
+// [redis.NewClusterClient]. A Ring is [errors.ErrUnsupported]: it moves keys to
+// another server when one fails.
 func New(rdb redis.UniversalClient, cfg *Config) (*Backend, error) {
-	prefix, err := cmp.Or(cfg, &Config{}).prefix()
+	s, err := newSettings(cfg)
 	if err != nil {
 		return nil, err
 	}
-	client, ok := rdb.(*redis.Client)
-	switch {
-	case rdb == nil || (ok && client == nil):
-		return nil, fmt.Errorf("dlockredis: %w: the Redis client is nil", driver.ErrInvalid)
-	case !ok:
-		return nil, fmt.Errorf("dlockredis: %w: a %T is not a client of one server", errors.ErrUnsupported, rdb)
-	}
+	return newBackend(rdb, s)
+}
 
-	b := &Backend{records: newRecorder(), prefix: prefix}
+func newBackend(rdb redis.UniversalClient, s *settings) (*Backend, error) {
+	if v := reflect.ValueOf(rdb); !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil()) {
+		return nil, invalid("the Redis client is nil")
+	}
+	b := &Backend{settings: s, records: newRecorder()}
 	b.life, b.stop = context.WithCancel(context.Background())
-	b.server = &server{rdb: client.WithTimeout(callTimeout)}
-	b.inbox = newInbox(b.life, b.server.rdb, channelPrefix+b.records.client)
-	b.urgent = newLane(b.life, b.server.run)
-	b.upkeep = newLane(b.life, b.server.run)
+	switch client := rdb.(type) {
+	case *redis.Client:
+		n := newNode(b.life, client, s, nil)
+		b.servers, rdb = n, n.rdb
+		b.trustsMessages = s.Replicas == 0 && !isSentinel(client)
+	case *redis.ClusterClient:
+		b.servers = newCluster(b.life, client, s)
+	default:
+		return nil, fmt.Errorf("dlockredis: %w: a %T cannot keep locks safely", errors.ErrUnsupported, rdb)
+	}
+	b.inbox = newInbox(b.life, rdb, channelPrefix+b.records.client)
 	return b, nil
 }
 
-func (cfg *Config) prefix() (string, error) {
-	if cfg.NoPrefix {
-		if cfg.Prefix != "" {
-			return "", fmt.Errorf("dlockredis: %w: Prefix and NoPrefix are both set", driver.ErrInvalid)
-		}
-		return "", nil
-	}
-	prefix := cmp.Or(cfg.Prefix, "lock:")
-	if strings.HasPrefix(prefix, ownPrefix) || strings.HasPrefix(ownPrefix, prefix) {
-		return "", fmt.Errorf("dlockredis: %w: the prefix %q overlaps the reserved %q", driver.ErrInvalid, prefix, ownPrefix)
-	}
-	return prefix, nil
-}
+func isSentinel(client *redis.Client) bool { return client.Options().Addr == "FailoverClient" }
 
 // Claim implements [driver.Backend].
 func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
 	if b.life.Err() != nil {
 		return nil, driver.ErrClosed
+	}
+	if err := b.settings.checkTTL(req.TTL); err != nil {
+		return nil, err
 	}
 	return newClaim(b, req), nil
 }
@@ -102,20 +91,4 @@ func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
 func (b *Backend) Close() error {
 	b.stop()
 	return nil
-}
-
-// checkEviction warns, once, if the server may evict a held lock.
-func (b *Backend) checkEviction(log *slog.Logger) {
-	b.firstUse.Do(func() {
-		go func() {
-			ctx, cancel := context.WithTimeout(b.life, callTimeout)
-			defer cancel()
-			// Many managed servers refuse INFO; then there is nothing to say.
-			policy := b.server.rdb.InfoMap(ctx, "memory").Item("Memory", "maxmemory_policy")
-			if policy != "" && policy != "noeviction" {
-				log.Warn("dlock: Redis may evict a held lock when memory is short; set maxmemory-policy to noeviction",
-					"maxmemory-policy", policy)
-			}
-		}()
-	})
 }

@@ -8,22 +8,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/drivertest"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
-
-func TestConformance(t *testing.T) {
-	drivertest.Run(t, drivertest.Config{NewStore: func(t *testing.T) drivertest.Store {
-		r := newRig(t)
-		return drivertest.Store{
-			Open:    func() driver.Backend { return r.backend(r.server.Client(t)) },
-			Waiters: r.waiters,
-			Locks:   func() int { return len(r.keys()) },
-		}
-	}})
-}
 
 func TestPrefixNamesTheKey(t *testing.T) {
 	t.Parallel()
@@ -39,7 +26,7 @@ func TestPrefixNamesTheKey(t *testing.T) {
 func TestNewRefusesWhatIsUnsafe(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	for _, cfg := range []*Config{{Prefix: "dlock:"}, {Prefix: "dl"}, {Prefix: "dlock:a"}, {Prefix: "a", NoPrefix: true}} {
+	for _, cfg := range []*Config{{Prefix: "dlock:"}, {Prefix: "dl"}, {Prefix: "dlock:a"}, {Prefix: "a", NoPrefix: true}, {Replicas: -1}, {RestartGrace: 30}} {
 		_, err := New(r.rdb, cfg)
 		testenv.Is(t, err, dlock.ErrInvalid)
 	}

@@ -67,7 +67,7 @@ func (r *rig) proxied(ttl time.Duration) (*dlock.Client, *testenv.Proxy) {
 }
 
 func (r *rig) waiters(key string) int {
-	n, err := r.rdb.ZCount(context.Background(), queueKey("lock:"+key), "(0", "+inf").Result()
+	n, err := r.rdb.ZCount(context.Background(), queueOf("lock:"+key), "(0", "+inf").Result()
 	testenv.OK(r, err)
 	return int(n)
 }
@@ -123,7 +123,9 @@ func (r *rig) do(args ...any) {
 	testenv.OK(r, r.rdb.Do(r.Context(), args...).Err())
 }
 
-var verbsInRequest = regexp.MustCompile(counterKey + `\r\n\$\d+\r\n([a-zA-Z]+)\r\n`)
+func queueOf(key string) string { return queueKey(key, slotOf(key)) }
+
+var verbsInRequest = regexp.MustCompile(`\r\n([a-zA-Z]+)\r\n\$\d+\r\n` + recordVersion)
 
 // carries reports whether c is a script call with one of verbs, or the reply to one.
 func carries(c *testenv.Chunk, verbs ...verb) bool {

@@ -35,7 +35,7 @@ func (r *rig) clientAs(rules string) *dlock.Client {
 	return r.clientWith(longTTL, &redis.Options{Addr: r.server.Addr, Username: "app", Password: "secret"})
 }
 
-func TestDocumentedPermissionsSuffice(t *testing.T) {
+func TestRefusedInfoIsTolerated(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client := r.clientAs("~lock:* ~dlock:* &dlock:* +@all -@dangerous")
@@ -67,7 +67,7 @@ func TestOneBadKeyFailsOnlyItsOwnOperation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client := r.clientAs("~lock:ok* ~lock:spoilt ~dlock:* +@all")
-	r.do("set", queueKey("lock:spoilt"), "not a queue")
+	r.do("set", queueOf("lock:spoilt"), "not a queue")
 	causes := map[string]string{"denied": "NOPERM", "spoilt": "WRONGTYPE"}
 
 	var callers sync.WaitGroup

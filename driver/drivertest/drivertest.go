@@ -3,6 +3,7 @@
 package drivertest
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -23,6 +24,17 @@ type Config struct {
 	// Synctest runs each test on the fake clock of [testing/synctest], which
 	// suits a backend that does no I/O.
 	Synctest bool
+
+	// ShortTTL is for the tests that wait for an expiry. It must leave a busy
+	// machine time to renew. The default is a second.
+	ShortTTL time.Duration
+
+	// NoQueue declares that waiters are not served in order of arrival. The
+	// store then needs no Waiters.
+	NoQueue bool
+
+	// NoSemaphores declares that the backend refuses counted claims.
+	NoSemaphores bool
 }
 
 // A Store is one store of locks, and a view of what it holds.
@@ -40,8 +52,9 @@ type Store struct {
 
 // Run runs the suite. One of its tests counts goroutines, so t must not be parallel.
 func Run(t *testing.T, cfg Config) {
+	cfg.ShortTTL = cmp.Or(cfg.ShortTTL, time.Second)
 	run := func(t *testing.T, test func(*suite)) {
-		body := func(t *testing.T) { test(&suite{t, cfg.NewStore(t)}) }
+		body := func(t *testing.T) { test(&suite{t, cfg, cfg.NewStore(t)}) }
 		if cfg.Synctest {
 			synctest.Test(t, body)
 		} else {
@@ -50,23 +63,7 @@ func Run(t *testing.T, cfg Config) {
 	}
 	t.Run("CancelledCallsLeaveNothing", func(t *testing.T) { run(t, cancelledCallsLeaveNothing) })
 	t.Run("ManyNamesLeaveNothing", func(t *testing.T) { run(t, manyNamesLeaveNothing) })
-	for name, test := range map[string]func(*suite){
-		"OneInsideAtATime":                   oneInsideAtATime,
-		"SemaphoreAdmitsItsLimit":            semaphoreAdmitsItsLimit,
-		"AnotherLimitConflicts":              anotherLimitConflicts,
-		"AnyStringIsADistinctKey":            anyStringIsADistinctKey,
-		"WorkOutlastsTheTTL":                 workOutlastsTheTTL,
-		"ExpiredClaimLeavesItsSuccessorBe":   expiredClaimLeavesItsSuccessorBe,
-		"EachHolderExpiresAlone":             eachHolderExpiresAlone,
-		"DeadHoldersReturnTheirPermits":      deadHoldersReturnTheirPermits,
-		"ReleaseWorksInAnyState":             releaseWorksInAnyState,
-		"WaitersKeepTheirOrderForTenTTLs":    waitersKeepTheirOrderForTenTTLs,
-		"WaiterBeatsALoopThatLocksAgain":     waiterBeatsALoopThatLocksAgain,
-		"WaitingWriterHoldsBackLaterReaders": waitingWriterHoldsBackLaterReaders,
-		"WaitThatRunsOutIsBusy":              waitThatRunsOutIsBusy,
-		"OpposedMultisBothProgress":          opposedMultisBothProgress,
-		"AgreesWithTheModel":                 agreesWithTheModel,
-	} {
+	for name, test := range cfg.parallelTests() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			run(t, test)
@@ -74,17 +71,40 @@ func Run(t *testing.T, cfg Config) {
 	}
 }
 
-const (
-	// shortTTL is for tests that wait for expiry. It leaves a busy machine time to renew.
-	shortTTL = time.Second
+func (cfg Config) parallelTests() map[string]func(*suite) {
+	tests := map[string]func(*suite){
+		"OneInsideAtATime":                 oneInsideAtATime,
+		"AnyStringIsADistinctKey":          anyStringIsADistinctKey,
+		"WorkOutlastsTheTTL":               workOutlastsTheTTL,
+		"ExpiredClaimLeavesItsSuccessorBe": expiredClaimLeavesItsSuccessorBe,
+		"EachHolderExpiresAlone":           eachHolderExpiresAlone,
+		"ReleaseWorksInAnyState":           releaseWorksInAnyState,
+		"WaitThatRunsOutIsBusy":            waitThatRunsOutIsBusy,
+		"OpposedMultisBothProgress":        opposedMultisBothProgress,
+		"AgreesWithTheModel":               agreesWithTheModel,
+	}
+	if !cfg.NoQueue {
+		tests["WaitersKeepTheirOrderForTenTTLs"] = waitersKeepTheirOrderForTenTTLs
+		tests["WaiterBeatsALoopThatLocksAgain"] = waiterBeatsALoopThatLocksAgain
+		tests["WaitingWriterHoldsBackLaterReaders"] = waitingWriterHoldsBackLaterReaders
+	}
+	if cfg.NoSemaphores {
+		tests["SemaphoreIsRefused"] = semaphoreIsRefused
+	} else {
+		tests["SemaphoreAdmitsItsLimit"] = semaphoreAdmitsItsLimit
+		tests["AnotherLimitConflicts"] = anotherLimitConflicts
+		tests["DeadHoldersReturnTheirPermits"] = deadHoldersReturnTheirPermits
+	}
+	return tests
+}
 
-	// longTTL outlasts testenv.Patience even between renewals, so a test that
-	// uses it cannot pass by way of expiry or polling.
-	longTTL = 10 * time.Minute
-)
+// longTTL outlasts testenv.Patience even between renewals, so a test that uses
+// it cannot pass by way of expiry or polling.
+const longTTL = 10 * time.Minute
 
 type suite struct {
 	*testing.T
+	Config
 	Store
 }
 
@@ -101,6 +121,9 @@ func (s *suite) backend() driver.Backend {
 // enqueue returns once a call to locker waits behind those already queued for key.
 func (s *suite) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
 	s.Helper()
+	if s.NoQueue {
+		return locktest.Wait(s.Context(), locker)
+	}
 	ahead := s.Waiters(key)
 	w := locktest.Wait(s.Context(), locker)
 	s.awaitWaiters(key, ahead+1)
@@ -109,7 +132,15 @@ func (s *suite) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
 
 func (s *suite) awaitWaiters(key string, n int) {
 	s.Helper()
-	testenv.Await(s, fmt.Sprintf("%d wait for %q", n, key), func() bool { return s.Waiters(key) == n })
+	testenv.Await(s, fmt.Sprintf("%d wait for %q", n, key), func() bool { return s.NoQueue || s.Waiters(key) == n })
+}
+
+// permits returns a semaphore or, from a backend that has none, a mutex.
+func (s *suite) permits(client *dlock.Client, key string, limit int) *dlock.Locker {
+	if s.NoSemaphores {
+		return client.Mutex(key)
+	}
+	return client.Semaphore(key, limit)
 }
 
 func (s *suite) awaitEmpty() {

@@ -2,6 +2,7 @@ package drivertest
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"strings"
 	"sync"
@@ -53,8 +54,13 @@ func semaphoreAdmitsItsLimit(s *suite) {
 
 	testenv.OK(s, leases[1].Unlock())
 	first.Lease(s)
-	testenv.Equal(s, "waiters", s.Waiters("k"), 1)
+	s.awaitWaiters("k", 1)
 	second.WantWaiting(s)
+}
+
+func semaphoreIsRefused(s *suite) {
+	_, err := s.client(longTTL).Semaphore("k", 2).Lock(s.Context())
+	testenv.Is(s, err, errors.ErrUnsupported)
 }
 
 func anotherLimitConflicts(s *suite) {
@@ -96,17 +102,17 @@ func anyStringIsADistinctKey(s *suite) {
 }
 
 func workOutlastsTheTTL(s *suite) {
-	ours, theirs := s.client(shortTTL), s.client(shortTTL)
+	ours, theirs := s.client(s.ShortTTL), s.client(s.ShortTTL)
 	leases := []*dlock.Lease{
 		locktest.Take(s, ours.Mutex("mutex")),
 		locktest.Take(s, ours.RWMutex("read").Reader()),
-		locktest.Take(s, ours.Semaphore("permit", 1)),
+		locktest.Take(s, s.permits(ours, "permit", 1)),
 	}
 	for range 12 {
-		time.Sleep(shortTTL / 4)
+		time.Sleep(s.ShortTTL / 4)
 		locktest.WantBusy(s, theirs.Mutex("mutex"))
 		locktest.WantBusy(s, theirs.Mutex("read"))
-		locktest.WantBusy(s, theirs.Semaphore("permit", 1))
+		locktest.WantBusy(s, s.permits(theirs, "permit", 1))
 	}
 	for _, lease := range leases {
 		testenv.OK(s, lease.Unlock())

@@ -21,8 +21,11 @@ func expiredClaimLeavesItsSuccessorBe(s *suite) {
 		{req: driver.Request{Key: "s", Mode: driver.Shared}, successor: live.Mutex("s")},
 		{req: driver.Request{Key: "c", Mode: driver.Counted, Limit: 1}, successor: live.Semaphore("c", 1)},
 	}
+	if s.NoSemaphores {
+		cases = cases[:2]
+	}
 	for i := range cases {
-		cases[i].req.TTL = shortTTL
+		cases[i].req.TTL = s.ShortTTL
 		cases[i].claim, cases[i].grant = s.hold(dead, cases[i].req)
 	}
 	for _, c := range cases {
@@ -47,16 +50,16 @@ func (s *suite) wantOver(term driver.Term) {
 }
 
 func eachHolderExpiresAlone(s *suite) {
-	live := s.client(shortTTL)
+	live := s.client(s.ShortTTL)
 	reader := locktest.Take(s, live.RWMutex("k").Reader())
-	brief, _ := s.hold(s.backend(), driver.Request{Key: "k", Mode: driver.Shared, TTL: shortTTL})
+	brief, _ := s.hold(s.backend(), driver.Request{Key: "k", Mode: driver.Shared, TTL: s.ShortTTL})
 	lasting, _ := s.hold(s.backend(), driver.Request{Key: "k", Mode: driver.Shared, TTL: longTTL})
 
-	time.Sleep(shortTTL + shortTTL/10)
+	time.Sleep(s.ShortTTL + s.ShortTTL/10)
 	testenv.Is(s, brief.renew(), driver.ErrLost) // the others' renewals did not carry it
 	testenv.OK(s, reader.Unlock())
 
-	time.Sleep(shortTTL + shortTTL/10)
+	time.Sleep(s.ShortTTL + s.ShortTTL/10)
 	locktest.WantBusy(s, live.Mutex("k")) // nor did their shorter TTLs cut this one short
 	testenv.OK(s, lasting.release())
 	locktest.WantFree(s, live.Mutex("k"))
@@ -66,7 +69,7 @@ func deadHoldersReturnTheirPermits(s *suite) {
 	dead := s.backend()
 	var terms []driver.Term
 	for range 3 {
-		_, grant := s.hold(dead, driver.Request{Key: "k", Mode: driver.Counted, Limit: 3, TTL: shortTTL})
+		_, grant := s.hold(dead, driver.Request{Key: "k", Mode: driver.Counted, Limit: 3, TTL: s.ShortTTL})
 		terms = append(terms, grant.Term)
 	}
 	permits := s.client(longTTL).Semaphore("k", 3)

@@ -13,12 +13,12 @@ import (
 )
 
 func waitersKeepTheirOrderForTenTTLs(s *suite) {
-	holder := locktest.Take(s, s.client(shortTTL).Mutex("k"))
+	holder := locktest.Take(s, s.client(s.ShortTTL).Mutex("k"))
 	var waiters []*locktest.Waiter
 	for range 5 {
-		waiters = append(waiters, s.enqueue("k", s.client(shortTTL).Mutex("k")))
+		waiters = append(waiters, s.enqueue("k", s.client(s.ShortTTL).Mutex("k")))
 	}
-	time.Sleep(10 * shortTTL)
+	time.Sleep(10 * s.ShortTTL)
 	for i, next := range waiters {
 		for _, later := range waiters[i:] {
 			later.WantWaiting(s)
@@ -62,7 +62,7 @@ func waitThatRunsOutIsBusy(s *suite) {
 	holder := locktest.Take(s, s.client(longTTL).Mutex("k"))
 	rival := s.client(longTTL)
 
-	_, err := rival.Mutex("k", dlock.WithWaitTimeout(shortTTL)).Lock(s.Context())
+	_, err := rival.Mutex("k", dlock.WithWaitTimeout(s.ShortTTL)).Lock(s.Context())
 	testenv.Is(s, err, dlock.ErrBusy, context.DeadlineExceeded)
 	testenv.IsNot(s, err, dlock.ErrUnavailable)
 

@@ -18,7 +18,7 @@ func cancelledCallsLeaveNothing(s *suite) {
 	const spareGoroutines = 10 // a backend may keep a few, but none for each call
 	client := s.client(longTTL)
 	lockers := []*dlock.Locker{
-		client.Mutex("a"), client.RWMutex("a").Reader(), client.Semaphore("pool", 2), client.Multi([]string{"a", "b"}),
+		client.Mutex("a"), client.RWMutex("a").Reader(), s.permits(client, "pool", 2), client.Multi([]string{"a", "b"}),
 	}
 	goroutines := runtime.NumGoroutine()
 
@@ -56,7 +56,7 @@ func manyNamesLeaveNothing(s *suite) {
 		workers.Go(func() {
 			for n := first; n < names; n += workerCount {
 				key := strconv.Itoa(n)
-				locker := [...]*dlock.Locker{client.Mutex(key), client.RWMutex(key).Reader(), client.Semaphore(key, 2)}[n%3]
+				locker := [...]*dlock.Locker{client.Mutex(key), client.RWMutex(key).Reader(), s.permits(client, key, 2)}[n%3]
 				if err := locker.Do(s.Context(), func(context.Context) error { return nil }); err != nil {
 					s.Error(err)
 				}

@@ -80,10 +80,10 @@ func agreesWithTheModel(s *suite) {
 }
 
 func (t *trial) randomRequest() driver.Request {
-	req := driver.Request{Key: t.key, TTL: longTTL, Wait: t.random.IntN(4) > 0}
+	req := driver.Request{Key: t.key, TTL: longTTL, Wait: t.random.IntN(4) > 0 && !t.NoQueue}
 	if len(t.model) > 0 && t.random.IntN(10) > 0 {
 		req.Limit = t.model[0].req.Limit
-	} else {
+	} else if !t.NoSemaphores {
 		req.Limit = max(0, t.random.IntN(6)-2)
 	}
 	switch {

@@ -14,11 +14,19 @@ const pollEvery = 2 * time.Millisecond
 // Await returns once holds reports true. what completes "waiting until …".
 func Await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
+	if !Eventually(holds) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+// Eventually reports whether holds does within Patience.
+func Eventually(holds func() bool) bool {
 	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(pollEvery) {
 		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
+			return false
 		}
 	}
+	return true
 }
 
 // Receive returns the next value from ch.

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -17,21 +18,31 @@ type Port struct {
 }
 
 // ReservePort picks a free port below the range that outgoing connections use.
+// The one 10,000 higher is free too, and never picked: Redis Cluster takes it.
 func ReservePort() (*Port, error) {
 	var err error
 	for range 100 {
-		p := &Port{Number: 10000 + rand.N(20000)}
-		p.Addr = net.JoinHostPort("127.0.0.1", strconv.Itoa(p.Number))
+		p := &Port{Number: 10000 + rand.N(10000)}
+		p.Addr = loopback(p.Number)
 		if p.claim, err = net.ListenPacket("udp", p.Addr); err != nil {
 			continue
 		}
-		var probe net.Listener
-		if probe, err = net.Listen("tcp", p.Addr); err == nil {
-			return p, probe.Close()
+		if err = cmp.Or(probe(p.Number), probe(p.Number+10000)); err == nil {
+			return p, nil
 		}
 		p.Free()
 	}
 	return nil, fmt.Errorf("no free port: %w", err)
+}
+
+func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+func probe(port int) error {
+	listener, err := net.Listen("tcp", loopback(port))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 // Free ends the reservation.

@@ -19,11 +19,25 @@ const requireServers = "DLOCK_TEST_REQUIRE_SERVERS"
 // Require skips the test, or under scripts/test fails it, unless program is installed.
 func Require(t testing.TB, program string) {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		if os.Getenv(requireServers) != "" {
-			t.Fatalf("%s is required: %v", program, err)
-		}
-		t.Skipf("%s is not installed; scripts/test installs it", program)
+	_, err := exec.LookPath(program)
+	require(t, program, err)
+}
+
+// RequireFile is like Require, for a file.
+func RequireFile(t testing.TB, path string) {
+	t.Helper()
+	_, err := os.Stat(path)
+	require(t, path, err)
+}
+
+func require(t testing.TB, what string, missing error) {
+	t.Helper()
+	switch {
+	case missing == nil:
+	case os.Getenv(requireServers) != "":
+		t.Fatalf("%s is required: %v", what, missing)
+	default:
+		t.Skipf("%s is not installed; scripts/test installs it", what)
 	}
 }
 

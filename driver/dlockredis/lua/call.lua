@@ -1,9 +1,9 @@
 -- The files of this directory make one script: call, shortcut, claim, holders,
 -- queue, operations.
 --
--- KEYS     n locks, then their n queues, then the token counter
+-- KEYS     n locks; then, unless all are renewals, their n queues and the token counter
 -- ARGV[1]  n letters, one for each operation; a capital if its claim is exclusive
--- ARGV[2…] n records, one for each operation's claim
+-- ARGV[2…] n records, one for each operation's claim; then the restart grace in ms, if any
 --
 -- A record is "dlock1 <id> <mode> <limit> <TTL in ms> <JSON for operators>".
 -- The id is 32 hex digits, of which the first 16 name the client's channel. The
@@ -38,6 +38,24 @@ local lastToken
 local function nextToken()
   lastToken = 1 + (lastToken or math.max(tonumber(call('GET', counter)) or 0, nowMicros()))
   return lastToken
+end
+
+-- Returns an error if the server may grant nothing. Uptime is in whole seconds,
+-- and may be up to one too high.
+local embargoed
+
+local function embargo()
+  local grace = ARGV[n + 2]
+  if grace and embargoed == nil then
+    local info = redis.pcall('INFO', 'server')
+    if type(info) ~= 'string' then
+      embargoed = 'NOINFO ' .. info.err
+    else
+      local left = grace - 1000 * (match(info, 'uptime_in_seconds:(%-?%d+)') - 1)
+      embargoed = left > 0 and format('GRACE Redis has just started, and grants no lock for up to %d ms more', left)
+    end
+  end
+  return embargoed
 end
 
 local function finish()

@@ -6,7 +6,7 @@ local CONFLICT = -3 -- followed by the limit in use
 local WAITING = -4 -- followed by placeOf's results, and 1 if no message will come
 
 -- The letter of ACQUIRE is a.
-local TRY, POLL, RENEW, RELEASE, BURY = byte('tpnrb', 1, 5)
+local TRY, POLL, RENEW, RELEASE, BURY, FENCE = byte('tpnrbf', 1, 6)
 
 local function keepWaiting(lock, queue, record, arrival)
   local _, _, ttl = termsOf(record)
@@ -34,6 +34,9 @@ end
 -- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
 -- it if it exists.
 local function acquire(operation, key, queue, record)
+  if embargo() then
+    return embargo()
+  end
   dropExpired(queue)
   local lock = readLock(key)
   local head = advance(lock, queue)
@@ -55,6 +58,16 @@ local function renew(key, record)
     return GONE
   end
   extend(key, record)
+  return DONE
+end
+
+-- Makes every later token higher than the one that follows a holder's record.
+local function fence(key, recordAndToken)
+  local record, token = match(recordAndToken, '^(.*) (%d+)$')
+  if not tokenOf(readLock(key), record) then
+    return GONE
+  end
+  lastToken = math.max(lastToken or nextToken(), tonumber(token))
   return DONE
 end
 
@@ -82,6 +95,8 @@ end
 local function perform(operation, key, queue, record)
   if operation == RENEW then
     return renew(key, record)
+  elseif operation == FENCE then
+    return fence(key, record)
   elseif operation == RELEASE or operation == BURY then
     return release(operation, key, queue, record)
   end

@@ -39,7 +39,7 @@ local function advance(lock, queue)
       return nil
     end
     local left = timeLeft(queue, head)
-    if left and not admits(lock, head) then
+    if left and (not admits(lock, head) or embargo()) then
       if lostItsPredecessor and lock.mode == FOREIGN then
         notify(head, 0) -- the polling now falls to it
       end

@@ -25,7 +25,7 @@ do
         freed[#freed + 1] = KEYS[i]
         replies[i], left = DONE, left - 1
       end
-    else
+    elseif not embargo() then
       if not token then
         token = nextToken()
         suffix = format(' %d', token)

@@ -3,6 +3,7 @@ package redistest
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -23,6 +24,7 @@ type Server struct {
 
 	port    *testenv.Port
 	args    []string
+	ready   string // what it prints then
 	process *testenv.Process
 }
 
@@ -41,12 +43,17 @@ func Start(t testing.TB, args ...string) *Server {
 
 // Launch runs a server in dir until it is closed.
 func Launch(dir string, args ...string) (*Server, error) {
+	base := []string{"--save", "", "--appendonly", "no", "--repl-diskless-sync-delay", "0"}
+	return launch(dir, "Ready to accept connections", base, args)
+}
+
+func launch(dir, ready string, before, after []string) (*Server, error) {
 	port, err := testenv.ReservePort()
 	if err != nil {
 		return nil, err
 	}
-	base := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port.Number), "--dir", dir, "--save", "", "--appendonly", "no"}
-	s := &Server{Addr: port.Addr, port: port, args: slices.Concat(base, args)}
+	place := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port.Number), "--dir", dir}
+	s := &Server{Addr: port.Addr, port: port, ready: ready, args: slices.Concat(before, place, after)}
 	if err := s.boot(); err != nil {
 		port.Free()
 		return nil, err
@@ -60,7 +67,7 @@ func (s *Server) boot() error {
 		return err
 	}
 	s.process = process
-	if err := process.AwaitOutput("Ready to accept connections"); err != nil {
+	if err := process.AwaitOutput(s.ready); err != nil {
 		process.Kill()
 		return err
 	}
@@ -77,10 +84,16 @@ func (s *Server) Client(t testing.TB) *redis.Client {
 
 // Connect returns a client with opts, for the length of the test.
 func Connect(t testing.TB, opts *redis.Options) *redis.Client {
-	rdb := redis.NewClient(opts)
-	t.Cleanup(func() { _ = rdb.Close() }) // the test may have closed it
-	return rdb
+	return closeLater(t, redis.NewClient(opts))
 }
+
+func closeLater[Client io.Closer](t testing.TB, client Client) Client {
+	t.Cleanup(func() { _ = client.Close() }) // the test may have closed it
+	return client
+}
+
+// Freeze pauses the server with its sockets open.
+func (s *Server) Freeze(t testing.TB) (thaw func()) { return s.process.Freeze(t) }
 
 // Kill crashes the server. Its address stays reserved.
 func (s *Server) Kill() { s.process.Kill() }
