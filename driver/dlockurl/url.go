@@ -2,12 +2,19 @@
 // choice to their configuration.
 //
 //	mem://
-//	redis://[user:password@]host[:port][/db][?options]
-//	rediss://…                                             (TLS)
-//	unix://[user:password@]/path/to/socket[?db=0&options]
+//	redis://[user:password@]host[:port][/db]
+//	unix://[user:password@]/path/to/socket
+//	redis+sentinel://[user:password@]h1:port,h2:port[/db]?master_name=name
+//	redis+cluster://[user:password@]h1:port,h2:port
+//	redlock://[user:password@]h1:port,h2:port,h3:port[/db]
+//	zk://[user:password@]h1:port,h2:port[/root][?session_timeout=10s]
 //
-// The options are go-redis's own, such as pool_size and min_idle_conns, and
-// prefix, which sets [dlockredis.Config.Prefix]; "prefix=" means none.
+// For TLS the schemes are rediss, rediss+sentinel, rediss+cluster and redlocks.
+//
+// The Redis forms take go-redis's own options, such as pool_size, and prefix
+// ("prefix=" means none), replicas and restart_grace, which set the fields of
+// [dlockredis.Config]. As in go-redis, a Sentinel URL's user and password are
+// for the sentinels, and the options username and password are for Redis.
 package dlockurl
 
 import (
@@ -15,19 +22,16 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
-	"github.com/go-dlock/dlock/driver/dlockredis"
 )
 
-const forms = "use mem://, redis://host:port, rediss://host:port or unix:///path"
+const forms = "use mem://, redis://host:port, rediss://, unix://, redis+sentinel://, redis+cluster://, redlock:// or zk://"
 
-// errMalformed quotes nothing: in a malformed URL any part may be the password.
-var errMalformed = invalid("the backend URL is malformed; " + forms + ", and percent-encode the password")
+var errMalformed = errors.New("the backend URL is malformed; " + forms + ", and percent-encode the password")
 
 // Open returns the backend that rawURL names. It connects on first use, and
 // closing it closes its connections. No error shows a password.
@@ -35,66 +39,90 @@ func Open(ctx context.Context, rawURL string) (driver.Backend, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("dlockurl: %w", err)
 	}
-	rawURL = strings.TrimSpace(rawURL) // secrets read from files end in a newline
-	u, err := url.Parse(rawURL)
-	if err != nil || !strings.HasPrefix(rawURL[len(u.Scheme):], "://") || strings.Contains(rawURL, "#") {
+	l, err := parse(strings.TrimSpace(rawURL)) // secrets read from files end in a newline
+	if err != nil {
+		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
+	}
+	backend, err := l.open()
+	switch {
+	case err == nil:
+		return backend, nil
+	case l.mayQuotePassword:
+		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
+	case errors.Is(err, driver.ErrInvalid):
+		return nil, err
+	default:
+		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
+	}
+}
+
+// A location is a URL that may have several hosts.
+type location struct {
+	url.URL // with no host
+	hosts   []string
+	options url.Values
+
+	// An unescaped "/" or "?" in a password ends the hosts early, and leaves the
+	// rest of the password, up to its "@", where errors would quote it.
+	mayQuotePassword bool
+}
+
+// parse quotes nothing in its errors: any part of a malformed URL may be the password.
+func parse(rawURL string) (*location, error) {
+	scheme, rest, found := strings.Cut(rawURL, "://")
+	end := strings.IndexAny(rest+"/", "/?")
+	start := strings.LastIndex(rest[:end], "@") + 1
+	u, err := url.Parse(scheme + "://" + rest[:start] + rest[end:])
+	if !found || err != nil || !strings.EqualFold(u.Scheme, scheme) || strings.Contains(rawURL, "#") {
 		return nil, errMalformed
 	}
-	switch u.Scheme {
+	l := &location{URL: *u, mayQuotePassword: strings.Contains(rest[end:], "@")}
+	if l.options, err = url.ParseQuery(u.RawQuery); err != nil || (u.Scheme == "zk" && l.mayQuotePassword) {
+		return nil, errMalformed
+	}
+	for host := range strings.SplitSeq(rest[start:end], ",") {
+		l.hosts = append(l.hosts, strings.TrimSpace(host))
+		if _, err := url.Parse("//" + strings.TrimSpace(host)); err != nil {
+			return nil, errMalformed
+		}
+	}
+	if len(l.hosts) > 1 && slices.Contains(l.hosts, "") {
+		return nil, errors.New("the backend URL has an empty entry among its hosts")
+	}
+	return l, nil
+}
+
+func (l *location) open() (driver.Backend, error) {
+	switch l.Scheme {
 	case "mem":
-		if u.String() != "mem:" {
-			return nil, invalid("mem:// takes no address and no options")
+		if l.hosts[0] != "" || l.User != nil || l.Path != "" || len(l.options) > 0 {
+			return nil, errors.New("mem:// takes no address and no options")
 		}
 		return dlockmem.New(), nil
 	case "redis", "rediss", "unix":
-		return openRedis(u)
+		return openRedis(l, singleClient)
+	case "redis+sentinel", "rediss+sentinel":
+		return openRedis(l, sentinelClient)
+	case "redis+cluster", "rediss+cluster":
+		return openRedis(l, clusterClient)
+	case "redlock", "redlocks":
+		return openRedlock(l)
+	case "zk":
+		return openZooKeeper(l)
 	default:
-		return nil, invalid(fmt.Sprintf("unknown scheme %q; %s", u.Scheme, forms))
+		return nil, fmt.Errorf("unknown scheme %q; %s", l.Scheme, forms)
 	}
 }
 
-func openRedis(u *url.URL) (driver.Backend, error) {
-	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
-		return nil, errMalformed
+// take removes one of our own options and parses it into target, if it is there.
+func take[T any](l *location, name, example string, target *T, parse func(string) (T, error)) (err error) {
+	if !l.options.Has(name) {
+		return nil
 	}
-	// An unescaped "/" or "?" in a password ends the address early, and leaves
-	// the rest of the password, up to its "@", where errors would quote it.
-	mayQuotePassword := strings.Contains(u.Path+u.RawQuery, "@")
-	if strings.Contains(u.Host, ",") || (u.Scheme == "unix" && u.Host != "") {
-		return nil, errMalformed
+	text := l.options.Get(name)
+	l.options.Del(name)
+	if *target, err = parse(text); err != nil {
+		return fmt.Errorf("%s=%.40q is not a value such as %s", name, text, example)
 	}
-	cfg := &dlockredis.Config{Prefix: query.Get("prefix")}
-	cfg.NoPrefix = query.Has("prefix") && cfg.Prefix == ""
-	query.Del("prefix")
-	u.RawQuery = query.Encode()
-
-	opts, err := redis.ParseURL(u.String())
-	if err != nil {
-		if mayQuotePassword {
-			return nil, errMalformed
-		}
-		return nil, invalid(err.Error())
-	}
-	opts.DialerRetries = 1 // the backend does its own
-	rdb := redis.NewClient(opts)
-	backend, err := dlockredis.New(rdb, cfg)
-	if err != nil {
-		return nil, errors.Join(err, rdb.Close())
-	}
-	return &ownedRedis{backend, rdb}, nil
-}
-
-// ownedRedis is a backend that closes its go-redis client too.
-type ownedRedis struct {
-	*dlockredis.Backend
-	rdb *redis.Client
-}
-
-func (o *ownedRedis) Close() error {
-	return errors.Join(o.Backend.Close(), o.rdb.Close())
-}
-
-func invalid(reason string) error {
-	return fmt.Errorf("dlockurl: %w: %s", driver.ErrInvalid, reason)
+	return nil
 }

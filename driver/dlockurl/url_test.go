@@ -63,7 +63,7 @@ func TestBadURLNamesTheCauseAndNoPassword(t *testing.T) {
 		"redis://:hunter2@localhost?pool_sise=1":  "pool_sise",
 		"redis://:hunter2@localhost/first":        "database",
 		"redis://:hunter2@localhost?prefix=dlock": "reserved",
-		"redis://:hunter2@a:1,b:2":                "malformed",
+		"redis://:hunter2@a:1,b:2":                "several hosts",
 		"redis://:hunter2%@localhost":             "percent-encode",
 		"redis://:hunter2/x@localhost":            "percent-encode",
 		"redis://:1/hunter2@localhost":            "percent-encode",

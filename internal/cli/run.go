@@ -104,7 +104,7 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 
 	child := exec.Command(command[0], command[1:]...)
 	child.Env = append(os.Environ(), "DLOCK_KEY="+key, "DLOCK_TOKEN="+strconv.FormatInt(lease.Token(), 10))
-	outcome, err := supervise.Run(child, lease, time.Duration(f.ttl), signals)
+	outcome, err := supervise.Run(child, lease, signals)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return exit{exitNotFound, err}
 	} else if err != nil {

@@ -16,14 +16,13 @@ import (
 
 var passedOn = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 
-// maxGrace bounds the time from TERM to KILL, which is otherwise a fifth of the TTL.
+// maxGrace bounds the time from TERM to KILL, which is otherwise a fifth of the term.
 const maxGrace = 10 * time.Second
 
 type supervisor struct {
 	lease    *dlock.Lease
-	ttl      time.Duration
-	grace    time.Duration
-	killAt   time.Time // the watchdog's deadline
+	term     time.Duration // the most validity seen: about the TTL, but less on ZooKeeper
+	killAt   time.Time     // the watchdog's deadline
 	group    *group
 	terminal *terminal
 	watchdog *watchdog
@@ -32,13 +31,13 @@ type supervisor struct {
 }
 
 // Run runs cmd on this process's standard files until it ends, or stops its
-// process group before lease does. ttl is the lease's. An error means that cmd
-// did not start. Run reaps every child of this process, so call it only once.
-func Run(cmd *exec.Cmd, lease *dlock.Lease, ttl time.Duration, signals Signals) (*Outcome, error) {
+// process group before lease does. An error means that cmd did not
+// start. Run reaps every child of this process, so call it only once.
+func Run(cmd *exec.Cmd, lease *dlock.Lease, signals Signals) (*Outcome, error) {
 	runtime.LockOSThread() // Linux ties the command's life to the thread that starts it
 	defer runtime.UnlockOSThread()
 
-	s := &supervisor{lease: lease, ttl: ttl, grace: min(ttl/5, maxGrace), terminal: openTerminal()}
+	s := &supervisor{lease: lease, terminal: openTerminal()}
 	defer s.terminal.close()
 	var err error
 	if s.watchdog, err = startWatchdog(); err != nil {
@@ -56,7 +55,7 @@ func Run(cmd *exec.Cmd, lease *dlock.Lease, ttl time.Duration, signals Signals) 
 func (s *supervisor) watch(signals Signals) *Outcome {
 	for s.extendDeadline() {
 		select {
-		case <-time.After(min(s.ttl/20, 100*time.Millisecond)):
+		case <-time.After(min(s.term/20, 100*time.Millisecond)):
 		case <-s.lease.Done():
 		case sig := <-signals:
 			s.passOn(sig.(syscall.Signal))
@@ -80,17 +79,21 @@ func (s *supervisor) extendDeadline() bool {
 	if s.isOverdue() || s.lease.Err() != nil {
 		return false
 	}
-	if killAt := s.lease.ValidUntil().Add(-s.ttl / 20); killAt.After(s.killAt) {
+	validUntil := s.lease.ValidUntil()
+	s.term = max(s.term, time.Until(validUntil))
+	if killAt := validUntil.Add(-s.term / 20); killAt.After(s.killAt) {
 		s.killAt = killAt
 		s.watchdog.arm(s.group.id, killAt)
 	}
-	return time.Until(s.killAt) > s.grace
+	return time.Until(s.killAt) > s.grace()
 }
+
+func (s *supervisor) grace() time.Duration { return min(s.term/5, maxGrace) }
 
 // isOverdue reports whether the watchdog may have struck while we were paused.
 func (s *supervisor) isOverdue() bool { return !s.killAt.IsZero() && time.Now().After(s.killAt) }
 
-func (s *supervisor) stopGroup() { s.group.stop(min(s.grace, time.Until(s.killAt))) }
+func (s *supervisor) stopGroup() { s.group.stop(min(s.grace(), time.Until(s.killAt))) }
 
 func (s *supervisor) ended(status syscall.WaitStatus) *Outcome {
 	if status.Exited() {

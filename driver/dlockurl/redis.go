@@ -1,0 +1,167 @@
+package dlockurl
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/dlockredis"
+)
+
+func openRedis(l *location, connect func(*location) (redis.UniversalClient, error)) (driver.Backend, error) {
+	cfg, err := redisConfig(l)
+	if err != nil {
+		return nil, err
+	}
+	rdb, err := connect(l)
+	if err != nil {
+		return nil, err
+	}
+	backend, err := dlockredis.New(rdb, cfg)
+	if err != nil {
+		return nil, errors.Join(err, rdb.Close())
+	}
+	return &ownedRedis{backend, rdb}, nil
+}
+
+func openRedlock(l *location) (driver.Backend, error) {
+	cfg, err := redisConfig(l)
+	if err != nil {
+		return nil, err
+	}
+	var nodes clients
+	for _, host := range l.hosts {
+		rdb, err := clientOf(l, host)
+		if err != nil {
+			return nil, errors.Join(err, nodes.close())
+		}
+		nodes = append(nodes, rdb)
+	}
+	backend, err := dlockredis.NewRedlock(nodes, cfg)
+	if err != nil {
+		return nil, errors.Join(err, nodes.close())
+	}
+	return &ownedRedlock{backend, nodes}, nil
+}
+
+func redisConfig(l *location) (*dlockredis.Config, error) {
+	cfg := &dlockredis.Config{Prefix: l.options.Get("prefix")}
+	cfg.NoPrefix = l.options.Has("prefix") && cfg.Prefix == ""
+	l.options.Del("prefix")
+	if !l.options.Has("dialer_retries") {
+		l.options.Set("dialer_retries", "1") // the backend does its own
+	}
+	return cfg, cmp.Or(
+		take(l, "replicas", "1", &cfg.Replicas, strconv.Atoi),
+		take(l, "restart_grace", "30s", &cfg.RestartGrace, time.ParseDuration))
+}
+
+// redisURL returns the location as go-redis's parsers take it.
+func (l *location) redisURL(defaultPort string, hosts ...string) string {
+	u, options := l.URL, url.Values{}
+	switch base, _, _ := strings.Cut(l.Scheme, "+"); base {
+	case "redlock":
+		u.Scheme = "redis"
+	case "redlocks":
+		u.Scheme = "rediss"
+	default:
+		u.Scheme = base
+	}
+	for i, host := range hosts {
+		if parsed := (url.URL{Host: host}); parsed.Port() == "" && host != "" {
+			host = net.JoinHostPort(parsed.Hostname(), defaultPort)
+		}
+		if i == 0 {
+			u.Host = host
+		} else {
+			options.Add("addr", host)
+		}
+	}
+	u.RawQuery = strings.TrimSuffix(l.options.Encode()+"&"+options.Encode(), "&")
+	return u.String()
+}
+
+func singleClient(l *location) (redis.UniversalClient, error) {
+	switch {
+	case len(l.hosts) > 1:
+		return nil, errors.New("several hosts need redis+sentinel://, redis+cluster:// or redlock://")
+	case l.Scheme == "unix" && l.hosts[0] != "":
+		return nil, errors.New("a socket's URL is unix:///path/to/socket")
+	}
+	return clientOf(l, l.hosts[0])
+}
+
+func clientOf(l *location, host string) (redis.UniversalClient, error) {
+	opts, err := redis.ParseURL(l.redisURL("6379", host))
+	if err != nil {
+		return nil, err
+	}
+	return redis.NewClient(opts), nil
+}
+
+func sentinelClient(l *location) (redis.UniversalClient, error) {
+	opts, err := redis.ParseFailoverURL(l.redisURL("26379", l.hosts...))
+	switch {
+	case err != nil:
+		return nil, err
+	case opts.MasterName == "":
+		return nil, errors.New("a Sentinel URL needs ?master_name=")
+	case opts.ReplicaOnly || opts.RouteByLatency || opts.RouteRandomly:
+		return nil, errors.New("locks live on the primary, so replica_only, route_by_latency and route_randomly do not apply")
+	}
+	verifyEachHost(opts.TLSConfig)
+	return redis.NewFailoverClient(opts), nil
+}
+
+func clusterClient(l *location) (redis.UniversalClient, error) {
+	if db := strings.Trim(l.Path, "/"); db != "" && db != "0" {
+		return nil, errors.New("a Cluster has only database 0")
+	}
+	opts, err := redis.ParseClusterURL(l.redisURL("6379", l.hosts...))
+	if err != nil {
+		return nil, err
+	}
+	if len(l.hosts) > 1 { // one host is the name of a managed service, whose nodes share a certificate
+		verifyEachHost(opts.TLSConfig)
+	}
+	return redis.NewClusterClient(opts), nil
+}
+
+// verifyEachHost checks each server's certificate against its own name, and not the first host's.
+func verifyEachHost(cfg *tls.Config) {
+	if cfg != nil {
+		cfg.ServerName = ""
+	}
+}
+
+// ownedRedis is a backend that closes its go-redis client too.
+type ownedRedis struct {
+	*dlockredis.Backend
+	rdb redis.UniversalClient
+}
+
+func (o *ownedRedis) Close() error { return errors.Join(o.Backend.Close(), o.rdb.Close()) }
+
+type ownedRedlock struct {
+	*dlockredis.Redlock
+	nodes clients
+}
+
+func (o *ownedRedlock) Close() error { return errors.Join(o.Redlock.Close(), o.nodes.close()) }
+
+type clients []redis.UniversalClient
+
+func (cs clients) close() (err error) {
+	for _, c := range cs {
+		err = errors.Join(err, c.Close())
+	}
+	return err
+}

@@ -1,0 +1,69 @@
+package dlockzk
+
+import (
+	"encoding/binary"
+	"net"
+	"time"
+)
+
+// dial connects to a server for as long as the session lasts.
+func (s *session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(s.life, network, address)
+	if !s.isOver() {
+		s.mu.Lock()
+		s.dialErr = err
+		s.mu.Unlock()
+	}
+	if err != nil {
+		return nil, err
+	}
+	// zk.Conn would wait on a frozen server for many times the session's timeout.
+	impatience := time.AfterFunc(max(s.asked/3, time.Second), func() { _ = conn.Close() })
+	return &handshake{Conn: conn, granted: func(timeout time.Duration) {
+		impatience.Stop()
+		if timeout > 0 { // 0 goes with an expired session
+			s.negotiated(timeout)
+		}
+	}}, nil
+}
+
+// A handshake reads the session's timeout from the server's first reply as it
+// passes. The server may change the one asked for, and zk.Conn does not tell.
+type handshake struct {
+	net.Conn
+	granted func(time.Duration)
+	head    [12]byte // the length, the protocol's version, and the timeout in ms
+	filled  int
+}
+
+func (h *handshake) Read(p []byte) (int, error) {
+	n, err := h.Conn.Read(p)
+	if h.filled < len(h.head) {
+		if h.filled += copy(h.head[h.filled:], p[:n]); h.filled == len(h.head) {
+			h.granted(time.Duration(binary.BigEndian.Uint32(h.head[8:])) * time.Millisecond)
+		}
+	}
+	return n, err
+}
+
+// hosts offers each server in turn, by name. The default resolves names once,
+// and so never finds a server that has moved.
+type hosts struct {
+	names       []string
+	next, tried int
+}
+
+func (h *hosts) Init(names []string) error {
+	h.names = names
+	return nil
+}
+
+func (h *hosts) Len() int { return len(h.names) }
+
+func (h *hosts) Next() (name string, allFailed bool) {
+	name, allFailed = h.names[h.next], h.tried > 0 && h.tried%len(h.names) == 0
+	h.next, h.tried = (h.next+1)%len(h.names), h.tried+1
+	return name, allFailed
+}
+
+func (h *hosts) Connected() { h.tried = 0 }

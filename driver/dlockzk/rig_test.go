@@ -1,0 +1,101 @@
+package dlockzk
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+)
+
+const (
+	// shortTTL is for tests that wait for expiry. A lease gets two thirds of it.
+	shortTTL = 3 * time.Second
+
+	// longTTL outlasts testenv.Patience.
+	longTTL = 10 * time.Minute
+)
+
+// A rig is a root of one test's own, on servers that tests may share.
+type rig struct {
+	*testing.T
+	addrs []string
+	root  string
+	view  *zk.Conn
+}
+
+func newRig(t *testing.T, addrs ...string) *rig {
+	view, _, err := zk.Connect(addrs, time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
+	testenv.OK(t, err)
+	t.Cleanup(view.Close)
+	return &rig{T: t, addrs: addrs, root: "/tests/" + rand.Text(), view: view}
+}
+
+func (r *rig) backend(cfg Config, addrs ...string) *Backend {
+	cfg.Root, cfg.SessionTimeout = r.root, time.Minute
+	b, err := New(addrs, &cfg)
+	testenv.OK(r, err)
+	return b
+}
+
+func (r *rig) clientOf(ttl time.Duration, addrs ...string) *dlock.Client {
+	return locktest.NewClient(r, r.backend(Config{}, addrs...), dlock.Config{TTL: ttl})
+}
+
+func (r *rig) client(ttl time.Duration) *dlock.Client { return r.clientOf(ttl, r.addrs...) }
+
+func (r *rig) proxied(ttl time.Duration) (*dlock.Client, *testenv.Proxy) {
+	proxy := testenv.NewProxy(r, r.addrs[0])
+	return r.clientOf(ttl, proxy.Addr), proxy
+}
+
+func (r *rig) children(path string) (names []string) {
+	testenv.Await(r, "the server answers", func() bool {
+		var err error
+		names, _, err = r.view.Children(path)
+		return err == nil || errors.Is(err, zk.ErrNoNode)
+	})
+	return names
+}
+
+func (r *rig) claims(key string) []string { return r.children(r.root + "/" + escape(key)) }
+
+func (r *rig) awaitClaims(key string, n int) {
+	r.Helper()
+	testenv.Await(r, fmt.Sprintf("%q has %d claims", key, n), func() bool { return len(r.claims(key)) == n })
+}
+
+// enqueue returns once a call to locker waits behind the claims on key.
+func (r *rig) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
+	r.Helper()
+	ahead := len(r.claims(key))
+	w := locktest.Wait(r.Context(), locker)
+	r.awaitClaims(key, ahead+1)
+	return w
+}
+
+// Codes of requests.
+const (
+	opCreate = 1
+	opDelete = 2
+	opMulti  = 14
+)
+
+// concerns reports whether c is a request of the given kind about a claim, or follows one.
+func concerns(c *testenv.Chunk, op uint32) bool {
+	return len(c.Request) >= 12 && binary.BigEndian.Uint32(c.Request[8:]) == op && bytes.Contains(c.Request, []byte(formatVersion))
+}
+
+func replyTo(op uint32) func(*testenv.Chunk) bool {
+	return func(c *testenv.Chunk) bool { return c.IsReply && concerns(c, op) }
+}

@@ -1,0 +1,206 @@
+package dlockzk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"sync"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+var (
+	errNoAnswer    = fmt.Errorf("%w: ZooKeeper has not answered", driver.ErrUnavailable)
+	errSessionOver = fmt.Errorf("%w: the ZooKeeper session has ended", driver.ErrUnavailable)
+)
+
+// A session is one ZooKeeper session, from start to end. Left alone, a zk.Conn
+// would go on in a new one, where our nodes no longer exist.
+type session struct {
+	conn *zk.Conn
+	life context.Context
+	end  context.CancelFunc
+
+	credentials []byte
+	asked       time.Duration
+
+	watches  watches
+	renewals renewals
+
+	mu                sync.Mutex
+	up                chan struct{} // closed while there is a connection to use
+	isUp              bool
+	giveUp            *time.Timer   // runs while there is none
+	dialErr           error         // the latest
+	shortest, longest time.Duration // of the timeouts that servers have granted
+	holds             int
+	closing           bool
+}
+
+func openSession(servers []string, timeout time.Duration, cfg *Config) (*session, error) {
+	s := &session{asked: timeout, up: make(chan struct{})}
+	s.life, s.end = context.WithCancel(context.Background())
+	if cfg.Username != "" {
+		s.credentials = []byte(cfg.Username + ":" + cfg.Password)
+	}
+	s.mu.Lock() // events wait until s is complete
+	defer s.mu.Unlock()
+	var err error
+	s.conn, _, err = zk.Connect(servers, timeout,
+		zk.WithDialer(s.dial), zk.WithHostProvider(new(hosts)), zk.WithEventCallback(s.handle), zk.WithLogger(log.New(io.Discard, "", 0)))
+	if err != nil {
+		s.end()
+		return nil, fmt.Errorf("%w: %w", driver.ErrUnavailable, err)
+	}
+	s.giveUp = time.AfterFunc(max(timeout, tryPatience), s.end)
+	context.AfterFunc(s.life, s.conn.Close)
+	return s, nil
+}
+
+func (s *session) isOver() bool { return s.life.Err() != nil }
+
+// handle runs on the connection's goroutine, and must not block.
+func (s *session) handle(event zk.Event) {
+	switch {
+	case event.Type != zk.EventSession:
+		s.watches.fire(event.Path)
+	case event.State == zk.StateExpired:
+		s.end()
+	case event.State == zk.StateDisconnected:
+		s.markDown()
+	case event.State == zk.StateHasSession:
+		s.connected()
+	}
+}
+
+func (s *session) connected() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.credentials != nil {
+		go s.authenticate(s.credentials)
+	} else if !s.isUp {
+		s.isUp, s.dialErr = true, nil
+		close(s.up)
+		s.giveUp.Stop()
+	}
+}
+
+// authenticate needs to succeed only once: zk.Conn repeats it on reconnecting.
+func (s *session) authenticate(credentials []byte) {
+	if s.conn.AddAuth("digest", credentials) != nil {
+		return // the connection has failed, and the next one tries again
+	}
+	s.mu.Lock()
+	s.credentials = nil
+	s.mu.Unlock()
+	if s.conn.State() == zk.StateHasSession {
+		s.connected()
+	}
+}
+
+// markDown gives the session up if it stays down for its timeout. Every lease
+// is over by then, and an ensemble that has lost its data would never say that
+// the session has expired: it just hangs up.
+func (s *session) markDown() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isUp {
+		s.isUp, s.up = false, make(chan struct{})
+		s.giveUp.Reset(s.longest)
+	}
+}
+
+func (s *session) awaitUp(ctx context.Context) error {
+	s.mu.Lock()
+	up := s.up
+	s.mu.Unlock()
+	select {
+	case <-up:
+	case <-s.life.Done():
+	case <-ctx.Done():
+	}
+	if err := s.trouble(); err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return errNoAnswer
+	}
+	return nil
+}
+
+// trouble returns why the session cannot be used just now, if it cannot.
+func (s *session) trouble() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.dialErr != nil:
+		return fmt.Errorf("%w: %s", driver.ErrUnavailable, s.dialErr.Error()) // a timeout must not match the caller's
+	case s.isOver() && s.longest > 0:
+		return errSessionOver
+	case !s.isUp:
+		return errNoAnswer
+	}
+	return nil
+}
+
+// negotiated takes note of the timeout that a server has granted.
+func (s *session) negotiated(timeout time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shortest == 0 || timeout < s.shortest {
+		s.shortest = timeout
+	}
+	s.longest = max(s.longest, timeout)
+}
+
+// termLength leaves a third of the timeout for news of us to reach the leader.
+func (s *session) termLength() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shortest * 2 / 3
+}
+
+func (s *session) checkTTL(ttl time.Duration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ttl < s.longest {
+		return fmt.Errorf("%w: a TTL of %v is shorter than the servers' least session timeout of %v", errors.ErrUnsupported, ttl, s.longest)
+	}
+	return nil
+}
+
+// addHold keeps the session open for a granted claim, unless it is too late.
+func (s *session) addHold() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closing {
+		s.holds++
+	}
+	return !s.closing
+}
+
+func (s *session) dropHold() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holds--; s.holds == 0 && s.closing {
+		s.end()
+	}
+}
+
+func (s *session) closeWhenIdle() {
+	s.mu.Lock()
+	s.closing = true
+	idle, up := s.holds == 0, s.isUp
+	s.mu.Unlock()
+	if idle && up {
+		s.conn.Close() // now, since the process may be about to exit
+	}
+	if idle {
+		s.end()
+	}
+}

@@ -1,0 +1,62 @@
+package dlockzk
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// watches shares one watch on a node among all who wait for it. A watch cannot
+// be withdrawn, so those that give up would otherwise pile theirs up.
+type watches struct {
+	mu    sync.Mutex
+	bells map[string]map[bell]struct{} // for each path that has a watch
+}
+
+// A bell has room for one ring.
+type bell chan struct{}
+
+// add rings b when the node at path changes or goes, or already has.
+func (w *watches) add(conn *zk.Conn, path string, b bell) error {
+	w.mu.Lock()
+	_, watched := w.bells[path]
+	if w.bells == nil {
+		w.bells = make(map[string]map[bell]struct{})
+	}
+	if !watched {
+		w.bells[path] = make(map[bell]struct{})
+	}
+	w.bells[path][b] = struct{}{}
+	w.mu.Unlock()
+	if watched {
+		return nil
+	}
+
+	_, _, _, err := conn.GetW(path) // ExistsW would leave a watch on a node that has gone
+	if err != nil {
+		w.fire(path)
+	}
+	if errors.Is(err, zk.ErrNoNode) {
+		return nil
+	}
+	return err
+}
+
+func (w *watches) remove(path string, b bell) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.bells[path], b)
+}
+
+func (w *watches) fire(path string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for b := range w.bells[path] {
+		select {
+		case b <- struct{}{}:
+		default:
+		}
+	}
+	delete(w.bells, path)
+}
