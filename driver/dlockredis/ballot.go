@@ -66,16 +66,42 @@ func (b *ballot) hold(ctx context.Context) (driver.Grant, error) {
 			return driver.Grant{}, errNoAnswer
 		}
 
-		ttl := b.parts[0].req.TTL
 		switch fenced, pending, lively, refused := b.tally(); {
-		case fenced >= b.majority && time.Since(b.began) >= ttl/2:
-			return driver.Grant{}, errTooSlow
 		case fenced >= b.majority:
-			return driver.Grant{Token: b.token, Term: driver.Term{Start: b.began, Length: ttl}}, nil
+			return b.win(ctx)
 		case pending == 0 || (lively == 0 && refused > 0 && len(b.votes)-pending >= b.majority):
 			return driver.Grant{}, b.failure()
 		case impatient == nil && refused > 0 && len(b.votes)-pending >= b.majority:
-			impatient = time.After(max(time.Since(b.began), stragglerPatience))
+			impatient = time.After(b.patience())
+		}
+	}
+}
+
+func (b *ballot) patience() time.Duration { return max(time.Since(b.began), stragglerPatience) }
+
+func (b *ballot) win(ctx context.Context) (driver.Grant, error) {
+	if !b.vetted.Load() {
+		b.hearOut(ctx)
+		b.vetted.Store(true)
+	}
+	ttl := b.parts[0].req.TTL
+	if time.Since(b.began) >= ttl/2 {
+		return driver.Grant{}, errTooSlow
+	}
+	return driver.Grant{Token: b.token, Term: driver.Term{Start: b.began, Length: ttl}}, nil
+}
+
+// hearOut waits for the slower servers, so that one which is listed twice is
+// found out before the first grant.
+func (b *ballot) hearOut(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, b.patience())
+	defer cancel()
+	for _, pending, _, _ := b.tally(); pending > 0; _, pending, _, _ = b.tally() {
+		select {
+		case o := <-b.results:
+			b.count(o)
+		case <-ctx.Done():
+			return
 		}
 	}
 }

@@ -87,7 +87,7 @@ func TestConformanceWithTheDocumentedPermissions(t *testing.T) {
 }
 
 func TestConformanceUnderSentinelWithAReplicasAcknowledgement(t *testing.T) {
-	sentinel := redistest.StartSentinel(t, 60_000)
+	sentinel := redistest.StartSentinel(t, time.Minute)
 	conform(t, drivertest.Config{}, []*redistest.Server{sentinel.Primary}, func(t *testing.T, prefix string) (driver.Backend, error) {
 		return New(sentinel.Client(t), &Config{Prefix: prefix, Replicas: 1})
 	})

@@ -33,7 +33,7 @@ func TestLateReplyReturnsNoLease(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(shortTTL)
 	arrive := make(chan struct{})
-	granted := proxy.Once(replyTo(verbAcquire), holdUntil(arrive))
+	granted := proxy.Once(replyTo(verbAcquire), testenv.HoldUntil(arrive))
 	late := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, granted)
 
@@ -81,7 +81,7 @@ func TestLateRenewalRevivesNoLease(t *testing.T) {
 	client, proxy := r.proxied(shortTTL)
 	lease := locktest.Take(t, client.Mutex("k"))
 	arrive := make(chan struct{})
-	proxy.Apply(func(c *testenv.Chunk) bool { return !replyTo(verbRenew)(c) || holdUntil(arrive)(c) })
+	proxy.Apply(func(c *testenv.Chunk) bool { return !replyTo(verbRenew)(c) || testenv.HoldUntil(arrive)(c) })
 
 	testenv.Receive(t, lease.Done())
 	close(arrive) // each says that the renewal succeeded
@@ -91,7 +91,7 @@ func TestLateRenewalRevivesNoLease(t *testing.T) {
 
 func TestHoldSurvivesOneFailedRenewal(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]testenv.Rule{"severed": testenv.Sever, "hung": holdUntil(nil)} {
+	for name, fault := range map[string]testenv.Rule{"severed": testenv.Sever, "hung": testenv.HoldUntil(nil)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)

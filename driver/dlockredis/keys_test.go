@@ -29,7 +29,7 @@ func TestQueueIsInItsLocksSlot(t *testing.T) {
 func TestStoredFormat(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	client := locktest.NewClient(t, r.backend(r.server.Client(t)), dlock.Config{Identity: "web-1", TTL: longTTL})
+	client := locktest.NewClient(t, r.backend(r.rdb, Config{}), dlock.Config{Identity: "web-1", TTL: longTTL})
 	locktest.Take(t, client.Mutex("stock:42", dlock.WithLabels(map[string]string{"job": "sync"})))
 	r.enqueue("stock:42", client.RWMutex("stock:42").Reader())
 	locktest.Take(t, client.Semaphore("pool", 3))

@@ -79,7 +79,7 @@ func TestReleaseFollowsAnAcquireThatIsStillOut(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
 	arrive := make(chan struct{})
-	sent := proxy.Once(requestFor(verbAcquire), holdUntil(arrive))
+	sent := proxy.Once(requestFor(verbAcquire), testenv.HoldUntil(arrive))
 	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, sent)
 	waiter.Cancel()

@@ -35,7 +35,11 @@ func (q *quorumClaim) Acquire(ctx context.Context) (driver.Grant, error) {
 	for ballots := 1; ; ballots++ {
 		b := newBallot(q.redlock, q.req)
 		grant, err := b.hold(ctx)
-		if q.parts = b.parts; err == nil {
+		q.parts = b.parts
+		if duplicate := q.redlock.duplicate.Load(); duplicate != nil {
+			return driver.Grant{}, *duplicate
+		}
+		if err == nil {
 			return grant, nil
 		}
 		if ctx.Err() != nil {

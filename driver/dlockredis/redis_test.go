@@ -45,7 +45,7 @@ func TestCloseEndsItsGoroutinesAndLeavesTheRedisClientOpen(t *testing.T) {
 	r := newRig(t)
 	testenv.OK(t, r.rdb.Ping(t.Context()).Err())
 	goroutines := runtime.NumGoroutine()
-	client := locktest.NewClient(t, r.backend(r.rdb), dlock.Config{TTL: longTTL})
+	client := r.clientOn(r.rdb, Config{}, longTTL)
 	locktest.Take(t, client.Mutex("k"))
 	waiter := r.enqueue("k", client.Mutex("k"))
 	r.awaitSubscribers(1)

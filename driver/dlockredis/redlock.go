@@ -28,6 +28,7 @@ type Redlock struct {
 
 	runIDs    sync.Map // to the member's index
 	duplicate atomic.Pointer[error]
+	vetted    atomic.Bool  // every server has had its chance to be identified
 	releasing atomic.Int64 // releases that some member has yet to confirm
 
 	life context.Context // ends on Close

@@ -40,29 +40,40 @@ type rig struct {
 
 func newRig(t *testing.T, serverArgs ...string) *rig {
 	t.Helper()
-	server := redistest.Start(t, serverArgs...)
+	return rigOn(t, redistest.Start(t, serverArgs...))
+}
+
+func rigOn(t *testing.T, server *redistest.Server) *rig {
 	return &rig{T: t, server: server, rdb: server.Client(t)}
 }
 
-func (r *rig) backend(rdb *redis.Client) *Backend {
-	b, err := New(rdb, nil)
+func (r *rig) backend(rdb redis.UniversalClient, cfg Config) *Backend {
+	b, err := New(rdb, &cfg)
 	testenv.OK(r, err)
 	return b
 }
 
+func (r *rig) clientOn(rdb redis.UniversalClient, cfg Config, ttl time.Duration) *dlock.Client {
+	return locktest.NewClient(r, r.backend(rdb, cfg), dlock.Config{TTL: ttl, Logger: r.log.Logger()})
+}
+
 func (r *rig) clientWith(ttl time.Duration, opts *redis.Options) *dlock.Client {
-	return locktest.NewClient(r, r.backend(redistest.Connect(r, opts)), dlock.Config{TTL: ttl, Logger: r.log.Logger()})
+	return r.clientOn(redistest.Connect(r, opts), Config{}, ttl)
 }
 
 func (r *rig) client(ttl time.Duration) *dlock.Client {
 	return r.clientWith(ttl, &redis.Options{Addr: r.server.Addr})
 }
 
-// proxied returns a client behind a proxy of its own. The script is loaded, so
-// that each operation is one request.
-func (r *rig) proxied(ttl time.Duration) (*dlock.Client, *testenv.Proxy) {
+// proxy loads the script too, so that each operation is one request.
+func (r *rig) proxy() *testenv.Proxy {
 	testenv.OK(r, r.rdb.ScriptLoad(r.Context(), scriptSource).Err())
-	proxy := testenv.NewProxy(r, r.server.Addr)
+	return testenv.NewProxy(r, r.server.Addr)
+}
+
+// proxied returns a client behind a proxy of its own.
+func (r *rig) proxied(ttl time.Duration) (*dlock.Client, *testenv.Proxy) {
+	proxy := r.proxy()
 	return r.clientWith(ttl, &redis.Options{Addr: proxy.Addr}), proxy
 }
 
@@ -103,8 +114,9 @@ func (r *rig) keys() []string {
 var scriptCallsInInfo = regexp.MustCompile(`cmdstat_evalsha:calls=(\d+)`)
 
 func (r *rig) scriptCalls() int {
-	calls, err := strconv.Atoi(scriptCallsInInfo.FindStringSubmatch(r.rdb.Info(r.Context(), "commandstats").Val())[1])
+	stats, err := r.rdb.Info(r.Context(), "commandstats").Result()
 	testenv.OK(r, err)
+	calls, _ := strconv.Atoi(scriptCallsInInfo.FindStringSubmatch(stats + "cmdstat_evalsha:calls=0")[1])
 	return calls
 }
 
@@ -143,14 +155,6 @@ func replyTo(verbs ...verb) func(*testenv.Chunk) bool {
 
 func isMessage(c *testenv.Chunk) bool {
 	return c.IsReply && bytes.Contains(c.Data, []byte("\r\nmessage\r\n"))
-}
-
-// holdUntil is the rule that keeps a chunk back until release is closed.
-func holdUntil(release <-chan struct{}) testenv.Rule {
-	return func(c *testenv.Chunk) bool {
-		c.Hold(release)
-		return true
-	}
 }
 
 // forward is the rule that disturbs nothing.

@@ -63,7 +63,7 @@ func TestGrantThatOvertakesTheReplyIsNotMissed(t *testing.T) {
 
 func TestGrantDuringABrokenSubscriptionIsNotMissed(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]testenv.Rule{"severed": testenv.Sever, "hung": holdUntil(nil)} {
+	for name, fault := range map[string]testenv.Rule{"severed": testenv.Sever, "hung": testenv.HoldUntil(nil)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
@@ -145,7 +145,7 @@ func TestHungCallsHoldUpNoOtherLock(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
 	for i := range maxCalls / 2 {
-		sent := proxy.Once(requestFor(verbAcquire), holdUntil(nil))
+		sent := proxy.Once(requestFor(verbAcquire), testenv.HoldUntil(nil))
 		locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i)))
 		testenv.Receive(t, sent)
 	}
@@ -158,7 +158,7 @@ func TestHungPollCostsNoWaiterItsPlace(t *testing.T) {
 	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
 	client, proxy := r.proxied(shortTTL)
 	first, second := r.enqueue("k", client.Mutex("k")), r.enqueue("k", r.client(longTTL).Mutex("k"))
-	testenv.Receive(t, proxy.Once(requestFor(verbPoll), holdUntil(nil)))
+	testenv.Receive(t, proxy.Once(requestFor(verbPoll), testenv.HoldUntil(nil)))
 
 	time.Sleep(callTimeout + shortTTL/2)
 	testenv.OK(t, holder.Unlock())
@@ -262,7 +262,7 @@ func TestDroppedConnectionsFailNothing(t *testing.T) {
 		traffic.Wait()
 		r.do("client", "kill", "type", "normal")
 	}
-	mutex := locktest.NewClient(t, r.backend(rdb), dlock.Config{TTL: shortTTL}).Mutex("k")
+	mutex := r.clientOn(rdb, Config{}, shortTTL).Mutex("k")
 
 	dropAll()
 	lease := locktest.Take(t, mutex)

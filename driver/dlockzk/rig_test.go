@@ -1,13 +1,13 @@
 package dlockzk
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
+	"github.com/go-dlock/dlock/internal/testenv/zktest"
 )
 
 const (
@@ -32,6 +33,12 @@ type rig struct {
 	addrs []string
 	root  string
 	view  *zk.Conn
+	log   testenv.Transcript // of all its clients
+}
+
+func startRig(t *testing.T) (*rig, *zktest.Server) {
+	server := zktest.Start(t)
+	return newRig(t, server.Addr), server
 }
 
 func newRig(t *testing.T, addrs ...string) *rig {
@@ -49,7 +56,7 @@ func (r *rig) backend(cfg Config, addrs ...string) *Backend {
 }
 
 func (r *rig) clientOf(ttl time.Duration, addrs ...string) *dlock.Client {
-	return locktest.NewClient(r, r.backend(Config{}, addrs...), dlock.Config{TTL: ttl})
+	return locktest.NewClient(r, r.backend(Config{}, addrs...), dlock.Config{TTL: ttl, Logger: r.log.Logger()})
 }
 
 func (r *rig) client(ttl time.Duration) *dlock.Client { return r.clientOf(ttl, r.addrs...) }
@@ -68,7 +75,12 @@ func (r *rig) children(path string) (names []string) {
 	return names
 }
 
-func (r *rig) claims(key string) []string { return r.children(r.root + "/" + escape(key)) }
+// claims returns the names in key's queue, in order.
+func (r *rig) claims(key string) []string {
+	return slices.SortedFunc(slices.Values(r.children(r.root+"/"+escape(key))), func(a, b string) int {
+		return parseEntry(a).sequence - parseEntry(b).sequence
+	})
+}
 
 func (r *rig) awaitClaims(key string, n int) {
 	r.Helper()
@@ -88,12 +100,18 @@ func (r *rig) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
 const (
 	opCreate = 1
 	opDelete = 2
+	opExists = 3
+	opSync   = 9
 	opMulti  = 14
 )
 
-// concerns reports whether c is a request of the given kind about a claim, or follows one.
+// concerns reports whether c is a request of the given kind, or follows one.
 func concerns(c *testenv.Chunk, op uint32) bool {
-	return len(c.Request) >= 12 && binary.BigEndian.Uint32(c.Request[8:]) == op && bytes.Contains(c.Request, []byte(formatVersion))
+	return len(c.Request) >= 12 && binary.BigEndian.Uint32(c.Request[8:]) == op
+}
+
+func requestFor(op uint32) func(*testenv.Chunk) bool {
+	return func(c *testenv.Chunk) bool { return !c.IsReply && concerns(c, op) }
 }
 
 func replyTo(op uint32) func(*testenv.Chunk) bool {

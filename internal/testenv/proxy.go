@@ -86,10 +86,7 @@ func (p *Proxy) Apply(rule Rule) { p.rule.Store(&rule) }
 // it heals, what was sent meanwhile arrives.
 func (p *Proxy) Cut() (heal func()) {
 	healed := make(chan struct{})
-	p.Apply(func(c *Chunk) bool {
-		c.Hold(healed)
-		return true
-	})
+	p.Apply(HoldUntil(healed))
 	return func() { close(healed) }
 }
 
@@ -106,6 +103,14 @@ func (p *Proxy) Once(matches func(*Chunk) bool, rule Rule) (matched <-chan struc
 		return rule(c)
 	})
 	return seen
+}
+
+// HoldUntil returns the rule that keeps a chunk back until release is closed.
+func HoldUntil(release <-chan struct{}) Rule {
+	return func(c *Chunk) bool {
+		c.Hold(release)
+		return true
+	}
 }
 
 // Sever is the rule that loses a chunk along with its connection.

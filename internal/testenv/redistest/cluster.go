@@ -33,7 +33,7 @@ func StartCluster(t testing.TB, nodeTimeout time.Duration) *Cluster {
 	testenv.OK(t, err)
 	t.Cleanup(c.Close)
 	for _, primary := range c.Primaries {
-		awaitAck(t, primary.Client(t))
+		awaitAck(t, primary.Client(t), "flushall") // it needs no slot
 	}
 	return c
 }

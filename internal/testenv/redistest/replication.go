@@ -5,7 +5,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,7 +22,7 @@ func StartReplica(t testing.TB, primary *Server, addr string) *Server {
 	replica := Start(t, "--replicaof", host, port)
 	rdb := replica.Client(t)
 	testenv.Await(t, "the replica is in step", func() bool { return isInStep(t, rdb) })
-	awaitAck(t, primary.Client(t))
+	awaitAck(t, primary.Client(t), "publish", "nobody", "")
 	return replica
 }
 
@@ -28,13 +30,13 @@ func isInStep(t testing.TB, replica *redis.Client) bool {
 	return replica.InfoMap(t.Context(), "replication").Item("Replication", "master_link_status") == "up"
 }
 
-// awaitAck returns once a replica of primary has acknowledged a write. After a
+// awaitAck returns once a replica of primary has acknowledged write. After a
 // first sync, the primary sends none for up to a second.
-func awaitAck(t testing.TB, primary *redis.Client) {
+func awaitAck(t testing.TB, primary *redis.Client, write ...any) {
 	t.Helper()
 	testenv.Await(t, "a replica acknowledges", func() bool {
 		pipe := primary.Pipeline()
-		pipe.Do(t.Context(), "flushall") // a write that needs no slot
+		pipe.Do(t.Context(), write...)
 		acks := pipe.Do(t.Context(), "wait", 1, 100)
 		_, _ = pipe.Exec(t.Context()) // acks has the error
 		count, _ := acks.Int()
@@ -52,9 +54,9 @@ type Sentinel struct {
 	Primary, Replica *Server // as they start
 }
 
-// StartSentinel returns once a failover could succeed. downAfterMillis is how
+// StartSentinel returns once a failover could succeed. downAfter is how
 // long the primary may be silent.
-func StartSentinel(t testing.TB, downAfterMillis int) *Sentinel {
+func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	t.Helper()
 	s := &Sentinel{Primary: Start(t)}
 	s.Replica = StartReplica(t, s.Primary, s.Primary.Addr)
@@ -63,7 +65,7 @@ func StartSentinel(t testing.TB, downAfterMillis int) *Sentinel {
 	conf := filepath.Join(dir, "sentinel.conf")
 	testenv.OK(t, os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s 127.0.0.1 %[2]d 1\n"+
 		"sentinel down-after-milliseconds %[1]s %[3]d\nsentinel failover-timeout %[1]s 4000\n",
-		MasterName, s.Primary.port.Number, downAfterMillis), 0o600))
+		MasterName, s.Primary.port.Number, downAfter.Milliseconds()), 0o600))
 	sentinel, err := launch(dir, "+slave", []string{conf, "--sentinel"}, nil)
 	testenv.OK(t, err)
 	t.Cleanup(sentinel.Close)
@@ -75,6 +77,15 @@ func StartSentinel(t testing.TB, downAfterMillis int) *Sentinel {
 		return len(replicas) == 1 && replicas[0]["master-link-status"] == "ok" && replicas[0]["flags"] == "slave"
 	})
 	return s
+}
+
+// AwaitFailover returns once the sentinel names the replica as the primary.
+func (s *Sentinel) AwaitFailover(t testing.TB) {
+	t.Helper()
+	control := s.Control(t)
+	testenv.Await(t, "the replica is promoted", func() bool {
+		return strings.Join(control.GetMasterAddrByName(t.Context(), MasterName).Val(), ":") == s.Replica.Addr
+	})
 }
 
 // URL returns the backend URL.
