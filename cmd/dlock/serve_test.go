@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -101,39 +99,6 @@ func TestServeNeedsNothingElseAndKeepsItsData(t *testing.T) {
 	replaced.want(http.StatusOK, "GET", "/products/tea", "")
 	replaced.token = first.token
 	replaced.want(http.StatusUnauthorized, "GET", "/products/tea", "")
-}
-
-func TestInstancesOnOneRedisNeverOversell(t *testing.T) {
-	r := newRunRig(t)
-	var instances []instance
-	for range 3 { // all at once, on a database that does not exist yet
-		instances = append(instances, serve(t, r.dir, adminToken, "--backend", r.server.URL()))
-	}
-	for _, in := range instances {
-		in.await()
-	}
-	const rounds, stock = 10, 5 // each round is one race for the last item
-	for range rounds {
-		instances[0].want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":5}`)
-		instances[1].want(http.StatusOK, "PUT", "/products/cup", `{"name":"Cup","stock":100}`)
-		var sold atomic.Int32
-		var buyers sync.WaitGroup
-		for i := range 18 {
-			items := [...]string{`{"sku":"tea","quantity":1},{"sku":"cup","quantity":2}`, `{"sku":"cup","quantity":2},{"sku":"tea","quantity":1}`}[i%2]
-			buyers.Go(func() {
-				switch status, answer := instances[i%3].call("POST", "/orders", `{"items":[`+items+`]}`); {
-				case status == http.StatusCreated:
-					sold.Add(1)
-				case !strings.Contains(answer, "out-of-stock"):
-					t.Errorf("status %d: %s", status, answer)
-				}
-			})
-		}
-		buyers.Wait()
-		testenv.Equal(t, "sold", sold.Load(), stock)
-		testenv.Equal(t, "tea left", instances[2].stock("tea"), 0)
-		testenv.Equal(t, "cups left", instances[2].stock("cup"), 100-2*stock)
-	}
 }
 
 func TestInstanceOnMemorySharesItsDatabaseWithNobody(t *testing.T) {

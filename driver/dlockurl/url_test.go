@@ -4,12 +4,16 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockurl"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
+	"github.com/go-dlock/dlock/internal/testenv/zktest"
 )
 
 func open(t *testing.T, url string) *dlock.Client {
@@ -52,6 +56,58 @@ func TestOpensRedis(t *testing.T) {
 	})
 }
 
+func TestOpensSentinel(t *testing.T) {
+	sentinel := redistest.StartSentinel(t, time.Minute)
+	rdb := redistest.Connect(t, &redis.Options{Addr: sentinel.Primary.Addr, DB: 2})
+	testenv.OK(t, rdb.Do(t.Context(), "acl", "setuser", "app", "on", ">secret", "~app:*", "~dlock:*", "+@all").Err())
+	down, err := testenv.ReservePort()
+	testenv.OK(t, err)
+	defer down.Free()
+
+	url := "redis+sentinel://" + down.Addr + ", " + sentinel.Addr + "/2?username=app&password=secret&replicas=1&pool_size=2&master_name=" + redistest.MasterName
+	locktest.Take(t, open(t, url+"&prefix=app:").Mutex("k"))
+	testenv.Equal(t, "locks", rdb.Exists(t.Context(), "app:k").Val(), 1)
+	_, err = open(t, url).Mutex("k").TryLock(t.Context())
+	testenv.Contains(t, err.Error(), "NOPERM")
+}
+
+func TestOpensRedlock(t *testing.T) {
+	var hosts []string
+	for range 3 {
+		hosts = append(hosts, redistest.Start(t, "--requirepass", "p@ss").Addr)
+	}
+	locktest.Take(t, open(t, "redlock://:p%40ss@"+strings.Join(hosts, ",")+"/1?prefix=&min_idle_conns=1").Mutex("k"))
+	for _, host := range hosts {
+		rdb := redistest.Connect(t, &redis.Options{Addr: host, Password: "p@ss", DB: 1})
+		testenv.Await(t, host+" has the lock", func() bool { return rdb.Exists(t.Context(), "k").Val() == 1 })
+	}
+}
+
+func TestOpensZooKeeper(t *testing.T) {
+	addr := zktest.Start(t).Addr
+	lease := locktest.Take(t, open(t, "zk://app:p%40ss@"+addr+"/a/b/?session_timeout=6s").Mutex("k"))
+	testenv.Equal(t, "the lease fits the session", time.Until(lease.ValidUntil()) < 4*time.Second, true)
+	locktest.WantBusy(t, open(t, "zk://app:p%40ss@"+addr+"/a/b").Mutex("k"))
+	locktest.WantFree(t, open(t, "zk://"+addr).Mutex("k"))
+}
+
+// The servers' certificate is trusted by nobody, so getting as far as it shows that the URL means TLS.
+func TestEveryRedisFormSpeaksTLS(t *testing.T) {
+	var hosts []string
+	for range 3 {
+		_, addr, _ := redistest.StartTLS(t)
+		hosts = append(hosts, addr)
+	}
+	all := strings.Join(hosts, ",")
+	for _, url := range []string{"rediss://" + hosts[0], "rediss+sentinel://" + all + "?master_name=m", "rediss+cluster://" + all, "redlocks://" + all} {
+		err := locktest.Wait(t.Context(), open(t, url).Mutex("k")).Err(t)
+		testenv.Is(t, err, dlock.ErrUnavailable)
+		testenv.Contains(t, err.Error(), "certificate")
+	}
+	locktest.WantFree(t, open(t, "rediss://"+hosts[0]+"?skip_verify=true").Mutex("k"))
+	locktest.WantFree(t, open(t, "redlocks://"+all+"?skip_verify=true").Mutex("k"))
+}
+
 func TestBadURLNamesTheCauseAndNoPassword(t *testing.T) {
 	for url, cause := range map[string]string{
 		"":                                        "malformed",
@@ -70,6 +126,21 @@ func TestBadURLNamesTheCauseAndNoPassword(t *testing.T) {
 		"redis://:1?hunter2@localhost":            "percent-encode",
 		"unix://:1/hunter2@/socket":               "percent-encode",
 		"redis://:1#hunter2@localhost":            "percent-encode",
+		"redis://:hunter2@a?replicas=all":         `replicas="all"`,
+		"redis://:hunter2@a?replicas=-1":          "negative",
+		"redis://:hunter2@a?restart_grace=30":     "such as 30s",
+		"redis+sentinel://:hunter2@a,b":           "master_name",
+		"redis+sentinel://a?master_name=m&password=hunter2&replica_only=true": "primary",
+		"redis+sentinel://a?master_name=m&password=hunter2&pool_sise=1":       "pool_sise",
+		"redis+cluster://:hunter2@a,b/2":                                      "database 0",
+		"redis+cluster://:hunter2@a,,b":                                       "empty entry",
+		"redlock://:hunter2@a,b":                                              "from 3",
+		"redlock://:hunter2@a,b,a:6379":                                       "servers 1 and 3",
+		"zk://":                                                               "address is missing",
+		"zk://app:hunter2@a/x/../y":                                           "root",
+		"zk://app:hunter2@a?pool_size=1":                                      "pool_size",
+		"zk://app:hunter2@a?session_timeout=10":                               "such as 10s",
+		"zk://app:1/hunter2@a":                                                "percent-encode",
 	} {
 		_, err := dlockurl.Open(t.Context(), url)
 		testenv.Is(t, err, dlock.ErrInvalid)

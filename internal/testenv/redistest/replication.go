@@ -61,12 +61,7 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	s := &Sentinel{Primary: Start(t)}
 	s.Replica = StartReplica(t, s.Primary, s.Primary.Addr)
 
-	dir := t.TempDir()
-	conf := filepath.Join(dir, "sentinel.conf")
-	testenv.OK(t, os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s 127.0.0.1 %[2]d 1\n"+
-		"sentinel down-after-milliseconds %[1]s %[3]d\nsentinel failover-timeout %[1]s 4000\n",
-		MasterName, s.Primary.port.Number, downAfter.Milliseconds()), 0o600))
-	sentinel, err := launch(dir, "+slave", []string{conf, "--sentinel"}, nil)
+	sentinel, err := LaunchSentinel(t.TempDir(), s.Primary, downAfter)
 	testenv.OK(t, err)
 	t.Cleanup(sentinel.Close)
 	s.Addr = sentinel.Addr
@@ -77,6 +72,18 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 		return len(replicas) == 1 && replicas[0]["master-link-status"] == "ok" && replicas[0]["flags"] == "slave"
 	})
 	return s
+}
+
+// LaunchSentinel runs a sentinel in dir until it is closed. primary must have a replica.
+func LaunchSentinel(dir string, primary *Server, downAfter time.Duration) (*Server, error) {
+	conf := filepath.Join(dir, "sentinel.conf")
+	err := os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s 127.0.0.1 %[2]d 1\n"+
+		"sentinel down-after-milliseconds %[1]s %[3]d\nsentinel failover-timeout %[1]s 4000\n",
+		MasterName, primary.port.Number, downAfter.Milliseconds()), 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return launch(dir, "+slave", []string{conf, "--sentinel"}, nil)
 }
 
 // AwaitFailover returns once the sentinel names the replica as the primary.
