@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ func (l *lab) compare(ctx context.Context, title string, columns []column, clien
 	medians, err := l.interleave(ctx, len(l.libraries), func(i int) (figures, error) {
 		connected := make([]*client, clients)
 		for j := range connected {
-			c, err := l.libraries[i].connect(l.addr)
+			c, err := l.libraries[i].connect()
 			if err != nil {
 				return nil, err
 			}
@@ -54,23 +55,29 @@ func (c comparison) peers(column int) (values []float64) {
 	return values
 }
 
-func (l *lab) uncontended(ctx context.Context, title string, workers int) (comparison, error) {
-	keys := make([]string, workers)
+// cycleRate returns the cycles a second of workers that each have a key to themselves.
+func (l *lab) cycleRate(ctx context.Context, c *client, workers int) (float64, error) {
+	keys, run := make([]string, workers), rand.Text()[:4] // not every store is emptied between runs
 	for i := range keys {
-		keys[i] = "key:" + strconv.Itoa(i)
+		keys[i] = run + ":" + strconv.Itoa(i)
 	}
+	steps, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
+		return c.do(ctx, keys[worker], func() {})
+	})
+	return sum(steps) / l.duration.Seconds(), err
+}
+
+func (l *lab) uncontended(ctx context.Context, title string, workers int) (comparison, error) {
 	columns := []column{{"cycles/s", 0}, {"round trips/cycle", 2}, {"Redis µs/cycle", 1}}
 	return l.compare(ctx, title, columns, 1, func(clients []*client) (figures, error) {
 		before := l.usage(ctx)
-		steps, err := repeat(ctx, workers, l.duration, func(ctx context.Context, worker int) error {
-			return clients[0].do(ctx, keys[worker], func() {})
-		})
-		after, cycles := l.usage(ctx), sum(steps)
-		return figures{cycles / l.duration.Seconds(), (after.reads - before.reads) / cycles, (after.cpuSeconds - before.cpuSeconds) * 1e6 / cycles}, err
+		rate, err := l.cycleRate(ctx, clients[0], workers)
+		after, cycles := l.usage(ctx), rate*l.duration.Seconds()
+		return figures{rate, (after.reads - before.reads) / cycles, (after.cpuSeconds - before.cpuSeconds) * 1e6 / cycles}, err
 	})
 }
 
-func (l *lab) distinctKeys(ctx context.Context) error {
+func (l *lab) distinctKeys(ctx context.Context, _ *site) error {
 	c, err := l.uncontended(ctx, "100 goroutines on distinct keys", 100)
 	if c.hasPeers() {
 		wantAtLeast("cycles/s against the fastest peer", c[0][0]/slices.Max(c.peers(0)), 2)
@@ -78,7 +85,7 @@ func (l *lab) distinctKeys(ctx context.Context) error {
 	return err
 }
 
-func (l *lab) singleGoroutine(ctx context.Context) error {
+func (l *lab) singleGoroutine(ctx context.Context, _ *site) error {
 	c, err := l.uncontended(ctx, "One goroutine", 1)
 	if c.hasPeers() {
 		redsync := slices.IndexFunc(l.libraries, func(lib library) bool { return lib.name == "redsync" })
@@ -88,7 +95,7 @@ func (l *lab) singleGoroutine(ctx context.Context) error {
 	return err
 }
 
-func (l *lab) hotKey(ctx context.Context) error {
+func (l *lab) hotKey(ctx context.Context, _ *site) error {
 	const workers = 100
 	columns := []column{{"grants/s", 0}, {"worst wait, ms", 0}, {"Jain fairness", 3}, {"held, µs", 0}, {"idle, µs", 0}}
 	c, err := l.compare(ctx, "100 goroutines in 4 clients on one key, holding 1 ms", columns, 4, func(clients []*client) (figures, error) {

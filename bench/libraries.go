@@ -4,18 +4,20 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"math"
 	"time"
 
 	"github.com/bsm/redislock"
 	"github.com/go-redsync/redsync/v4"
+	redsyncredis "github.com/go-redsync/redsync/v4/redis"
 	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/driver/dlockredis"
+	"github.com/go-dlock/dlock/driver/dlockurl"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 // A library makes clients, each with connections of its own, as a process would have.
 type library struct {
 	name    string
-	connect func(addr string) (*client, error)
+	connect func() (*client, error)
 }
 
 type client struct {
@@ -37,38 +39,57 @@ type client struct {
 	close func()
 }
 
-var libraries = []library{
-	{"dlock", connectDlock},
-	{"redsync", connectRedsync},
-	{"redislock", connectRedislock},
-	{"rueidislock", connectRueidislock},
-	{"SET NX", connectSetNX},
-}
-
-func newDlock(addr string) (locks *dlock.Client, closeAll func(), err error) {
-	rdb := redis.NewClient(&redis.Options{Addr: addr})
-	backend, err := dlockredis.New(rdb, nil)
-	if err != nil {
-		return nil, nil, err
+func librariesAt(ctx context.Context, addr string) []library {
+	return []library{
+		dlockAt(ctx, "dlock", "redis://"+addr),
+		{"redsync", func() (*client, error) { return connectRedsync(addr), nil }},
+		{"redislock", func() (*client, error) { return connectRedislock(addr), nil }},
+		{"rueidislock", func() (*client, error) { return connectRueidislock(addr) }},
+		{"SET NX", func() (*client, error) { return connectSetNX(addr), nil }},
 	}
-	locks, err = dlock.New(backend, nil)
-	return locks, func() { _, _ = locks.Close(), rdb.Close() }, err
 }
 
-func connectDlock(addr string) (*client, error) {
-	locks, closeAll, err := newDlock(addr)
+func openDlock(ctx context.Context, url string) (*dlock.Client, error) {
+	backend, err := dlockurl.Open(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	// It would warn of the replicas that some scenarios do not wait for.
+	return dlock.New(backend, &dlock.Config{Logger: slog.New(slog.DiscardHandler)})
+}
+
+func dlockAt(ctx context.Context, name, url string) library {
+	return library{name, func() (*client, error) {
+		locks, err := openDlock(ctx, url)
+		return &client{close: func() { _ = locks.Close() }, do: func(ctx context.Context, key string, work func()) error {
+			return locks.Mutex(key).Do(ctx, func(context.Context) error {
+				work()
+				return nil
+			})
+		}}, err
+	}}
+}
+
+func connectRedsync(addrs ...string) *client {
+	var nodes []redis.UniversalClient
+	for _, addr := range addrs {
+		nodes = append(nodes, redis.NewClient(&redis.Options{Addr: addr}))
+	}
+	return redsyncOn(nodes...)
+}
+
+func redsyncOn(nodes ...redis.UniversalClient) *client {
+	var pools []redsyncredis.Pool
+	for _, node := range nodes {
+		pools = append(pools, goredis.NewPool(node))
+	}
+	locks := redsync.New(pools...)
+	closeAll := func() {
+		for _, node := range nodes {
+			_ = node.Close()
+		}
+	}
 	return &client{close: closeAll, do: func(ctx context.Context, key string, work func()) error {
-		return locks.Mutex(key).Do(ctx, func(context.Context) error {
-			work()
-			return nil
-		})
-	}}, err
-}
-
-func connectRedsync(addr string) (*client, error) {
-	rdb := redis.NewClient(&redis.Options{Addr: addr})
-	locks := redsync.New(goredis.NewPool(rdb))
-	return &client{close: func() { _ = rdb.Close() }, do: func(ctx context.Context, key string, work func()) error {
 		mutex := locks.NewMutex(key, redsync.WithExpiry(peerTTL), redsync.WithTries(math.MaxInt))
 		if err := mutex.LockContext(ctx); err != nil {
 			return err
@@ -76,10 +97,10 @@ func connectRedsync(addr string) (*client, error) {
 		work()
 		_, err := mutex.UnlockContext(ctx)
 		return err
-	}}, nil
+	}}
 }
 
-func connectRedislock(addr string) (*client, error) {
+func connectRedislock(addr string) *client {
 	rdb := redis.NewClient(&redis.Options{Addr: addr})
 	locks := redislock.New(rdb)
 	opts := &redislock.Options{RetryStrategy: redislock.LinearBackoff(peerRetry)}
@@ -90,7 +111,7 @@ func connectRedislock(addr string) (*client, error) {
 		}
 		work()
 		return lock.Release(ctx)
-	}}, nil
+	}}
 }
 
 func connectRueidislock(addr string) (*client, error) {
@@ -118,7 +139,7 @@ func connectRueidislock(addr string) (*client, error) {
 
 var releaseScript = redis.NewScript(`return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0`)
 
-func connectSetNX(addr string) (*client, error) {
+func connectSetNX(addr string) *client {
 	rdb := redis.NewClient(&redis.Options{Addr: addr})
 	return &client{close: func() { _ = rdb.Close() }, do: func(ctx context.Context, key string, work func()) error {
 		owner := rand.Text()
@@ -133,5 +154,5 @@ func connectSetNX(addr string) (*client, error) {
 		}
 		work()
 		return releaseScript.Run(ctx, rdb, []string{key}, owner).Err()
-	}}, nil
+	}}
 }

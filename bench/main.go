@@ -1,4 +1,4 @@
-// Bench measures dlock beside other Go lock libraries, on a Redis server that
+// Bench measures dlock beside other Go lock libraries, on servers that
 // it starts itself. docs/performance.md explains the scenarios.
 //
 //	go run -C bench . [flags] [scenario...]
@@ -19,14 +19,14 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/go-dlock/dlock/internal/testenv/redistest"
+	"github.com/redis/go-redis/v9/logging"
 )
 
-// A lab is the server, and how long to measure on it.
+// A lab is what to measure, and for how long.
 type lab struct {
-	addr      string
-	rdb       *redis.Client
+	addr      string          // of the single server
+	servers   []*redis.Client // those that are emptied and metered
+	profiling bool
 	rounds    int
 	duration  time.Duration
 	libraries []library // dlock first
@@ -34,7 +34,7 @@ type lab struct {
 
 type scenario struct {
 	name string
-	run  func(*lab, context.Context) error
+	run  func(*lab, context.Context, *site) error
 }
 
 var scenarios = []scenario{
@@ -44,11 +44,16 @@ var scenarios = []scenario{
 	{"held", (*lab).manyHeld},
 	{"waiters", (*lab).manyWaiters},
 	{"readers", (*lab).manyReaders},
+	{"cluster", (*lab).onCluster},
+	{"redlock", (*lab).onRedlock},
+	{"silent", (*lab).silentMinority},
+	{"backends", (*lab).everyBackend},
 }
 
 func main() {
 	log.SetFlags(0)
-	l := &lab{libraries: libraries}
+	logging.Disable() // go-redis reports on the servers that are meant to be silent
+	l := new(lab)
 	flag.IntVar(&l.rounds, "rounds", 5, "how many rounds to take the median of")
 	flag.DurationVar(&l.duration, "duration", 3*time.Second, "length of each measurement")
 	profile := flag.String("cpuprofile", "", "run dlock alone, and write its CPU profile to this `file`")
@@ -70,13 +75,14 @@ func (l *lab) run(ctx context.Context, names []string, profile string) error {
 	if l.rounds < 1 || l.duration <= 0 {
 		return errors.New("-rounds and -duration must be positive")
 	}
-	server, err := redistest.Launch(os.TempDir())
-	if err != nil {
-		return err
+	var shared site
+	defer shared.close()
+	addrs := shared.servers(1)
+	if shared.err != nil {
+		return shared.err
 	}
-	defer server.Close()
-	l.addr, l.rdb = server.Addr, redis.NewClient(&redis.Options{Addr: server.Addr})
-	defer l.rdb.Close()
+	l.addr, l.servers, l.profiling = addrs[0], shared.watch(addrs), profile != ""
+	l.libraries = l.contestants(librariesAt(ctx, l.addr)...)
 
 	if profile != "" {
 		file, err := os.Create(profile)
@@ -88,17 +94,26 @@ func (l *lab) run(ctx context.Context, names []string, profile string) error {
 			return err
 		}
 		defer pprof.StopCPUProfile()
-		l.libraries = l.libraries[:1]
 	}
 
 	fmt.Printf("%s, %d CPUs shared with Redis %s; medians of %d rounds of %v\n", runtime.Version(), runtime.NumCPU(),
-		l.rdb.InfoMap(ctx, "server").Item("Server", "redis_version"), l.rounds, l.duration)
+		l.servers[0].InfoMap(ctx, "server").Item("Server", "redis_version"), l.rounds, l.duration)
 	for _, s := range chosen {
-		if err := s.run(l, ctx); err != nil {
+		var own site
+		err := s.run(l, ctx, &own)
+		if own.close(); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	return nil
+}
+
+// contestants returns libraries or, for a profile, only the first: dlock.
+func (l *lab) contestants(libraries ...library) []library {
+	if l.profiling {
+		return libraries[:1]
+	}
+	return libraries
 }
 
 func choose(names []string) ([]scenario, error) {

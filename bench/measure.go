@@ -21,8 +21,10 @@ func (l *lab) interleave(ctx context.Context, n int, measure func(subject int) (
 	for round := range l.rounds {
 		for turn := range n {
 			subject := (round + turn) % n
-			if err := l.rdb.FlushAll(ctx).Err(); err != nil {
-				return nil, err
+			for _, server := range l.servers {
+				if err := server.FlushAll(ctx).Err(); err != nil {
+					return nil, err
+				}
 			}
 			runtime.GC()
 			measured, err := measure(subject)
@@ -98,14 +100,18 @@ func jain(shares []float64) float64 {
 	return sum(shares) * sum(shares) / (float64(len(shares)) * squares)
 }
 
-// A usage is what the server has done since it started.
+// A usage is what the servers have done since they started.
 type usage struct{ reads, cpuSeconds float64 }
 
-func (l *lab) usage(ctx context.Context) usage {
-	info := l.rdb.InfoMap(ctx)
-	number := func(section, name string) float64 {
-		value, _ := strconv.ParseFloat(info.Item(section, name), 64) // a server without it shows 0
-		return value
+func (l *lab) usage(ctx context.Context) (total usage) {
+	for _, server := range l.servers {
+		info := server.InfoMap(ctx)
+		number := func(section, name string) float64 {
+			value, _ := strconv.ParseFloat(info.Item(section, name), 64) // a server without it shows 0
+			return value
+		}
+		total.reads += number("Stats", "total_reads_processed")
+		total.cpuSeconds += number("CPU", "used_cpu_sys") + number("CPU", "used_cpu_user")
 	}
-	return usage{number("Stats", "total_reads_processed"), number("CPU", "used_cpu_sys") + number("CPU", "used_cpu_user")}
+	return total
 }

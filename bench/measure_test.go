@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
@@ -19,6 +21,6 @@ func TestStatistics(t *testing.T) {
 // A library that was wired up wrongly could win by locking nothing.
 func TestEveryLibraryExcludes(t *testing.T) {
 	server := redistest.Start(t)
-	l := &lab{addr: server.Addr, rdb: server.Client(t), rounds: 1, duration: 50 * time.Millisecond, libraries: libraries}
-	testenv.OK(t, l.hotKey(t.Context()))
+	l := &lab{addr: server.Addr, servers: []*redis.Client{server.Client(t)}, rounds: 1, duration: 50 * time.Millisecond, libraries: librariesAt(t.Context(), server.Addr)}
+	testenv.OK(t, l.hotKey(t.Context(), nil))
 }

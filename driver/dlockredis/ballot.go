@@ -2,16 +2,13 @@ package dlockredis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
 )
-
-// stragglerPatience is the least that a server gets to answer after a majority
-// has. It gets as long again as they took, if that is more.
-const stragglerPatience = 100 * time.Millisecond
 
 // A ballot is one attempt to hold a key on a majority of a Redlock's servers.
 //
@@ -32,11 +29,11 @@ type ballot struct {
 
 // A vote is where one server stands.
 type vote struct {
-	pending bool  // an op is out
-	token   int64 // its own, if it granted
-	fenced  bool  // it holds the claim, and has seen the ballot's token
-	busy    bool  // another holds it there
-	fault   *fault
+	asked  time.Time // when its op was submitted; zero if none is out
+	token  int64     // its own, if it granted
+	fenced bool      // it holds the claim, and has seen the ballot's token
+	busy   bool      // another holds it there
+	fault  *fault
 }
 
 func newBallot(r *Redlock, req driver.Request) *ballot {
@@ -45,45 +42,46 @@ func newBallot(r *Redlock, req driver.Request) *ballot {
 	record := r.records.newRecord(&req)
 	for i, member := range r.members {
 		// With one id, a server under two names would grant to both.
-		b.parts[i] = newClaim(member, req)
-		b.parts[i].record, b.votes[i].pending = record.forMember(i), true
+		b.parts[i] = newClaim(member.Backend, req)
+		b.parts[i].record, b.votes[i].asked = record.forMember(i), b.began
 		b.parts[i].create(verbTry, b.results)
 	}
 	return b
 }
 
-// hold waits for the outcome.
+// hold waits for the outcome. Once a server has refused, it waits for no silent
+// one: the grants that it has would meanwhile block everybody else.
 func (b *ballot) hold(ctx context.Context) (driver.Grant, error) {
 	defer func() { b.took = time.Since(b.began) }()
-	var impatient <-chan time.Time
 	for {
+		var impatient <-chan time.Time
+		fenced, pending, refused := b.tally()
+		won := fenced >= b.majority
+		// The first grant hears every server out, to find one that is listed twice.
+		if won && b.vetted.Load() {
+			return b.grant()
+		} else if won || pending == 0 || (refused > 0 && len(b.votes)-pending >= b.majority) {
+			patience := b.patience()
+			if patience <= 0 && won {
+				b.vetted.Store(true)
+				return b.grant()
+			} else if patience <= 0 {
+				return driver.Grant{}, b.failure()
+			}
+			impatient = time.After(patience)
+		}
+
 		select {
 		case o := <-b.results:
 			b.count(o)
 		case <-impatient:
-			return driver.Grant{}, b.failure()
 		case <-ctx.Done():
 			return driver.Grant{}, errNoAnswer
-		}
-
-		switch fenced, pending, lively, refused := b.tally(); {
-		case fenced >= b.majority:
-			return b.win(ctx)
-		case pending == 0 || (lively == 0 && refused > 0 && len(b.votes)-pending >= b.majority):
-			return driver.Grant{}, b.failure()
-		case impatient == nil && refused > 0 && len(b.votes)-pending >= b.majority:
-			impatient = time.After(b.patience())
 		}
 	}
 }
 
-func (b *ballot) patience() time.Duration { return max(time.Since(b.began), stragglerPatience) }
-
-func (b *ballot) win(ctx context.Context) (driver.Grant, error) {
-	if !b.vetted.Load() {
-		b.hearOut(ctx)
-		b.vetted.Store(true)
-	}
+func (b *ballot) grant() (driver.Grant, error) {
 	ttl := b.parts[0].req.TTL
 	if time.Since(b.began) >= ttl/2 {
 		return driver.Grant{}, errTooSlow
@@ -91,19 +89,14 @@ func (b *ballot) win(ctx context.Context) (driver.Grant, error) {
 	return driver.Grant{Token: b.token, Term: driver.Term{Start: b.began, Length: ttl}}, nil
 }
 
-// hearOut waits for the slower servers, so that one which is listed twice is
-// found out before the first grant.
-func (b *ballot) hearOut(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, b.patience())
-	defer cancel()
-	for _, pending, _, _ := b.tally(); pending > 0; _, pending, _, _ = b.tally() {
-		select {
-		case o := <-b.results:
-			b.count(o)
-		case <-ctx.Done():
-			return
+// patience returns how much longer an answer can be expected.
+func (b *ballot) patience() (longest time.Duration) {
+	for i, v := range b.votes {
+		if !v.asked.IsZero() {
+			longest = max(longest, b.members[i].pulse.patience(v.asked))
 		}
 	}
+	return longest
 }
 
 func (b *ballot) count(o *op) {
@@ -113,7 +106,7 @@ func (b *ballot) count(o *op) {
 			v = &b.votes[i]
 		}
 	}
-	switch v.pending = false; {
+	switch v.asked = (time.Time{}); {
 	case o.fault != nil:
 		v.fault = o.fault
 	case o.reply.outcome == granted:
@@ -144,30 +137,27 @@ func (b *ballot) writeBack() {
 		switch v := &b.votes[i]; {
 		case v.token >= b.token:
 			v.fenced = true
-		case v.token > 0 && !v.pending && !v.fenced && v.fault == nil:
+		case v.token > 0 && v.asked.IsZero() && !v.fenced && v.fault == nil:
 			o := part.newOp(verbFence, func(o *op) { b.results <- o })
 			o.record += " " + strconv.FormatInt(b.token, 10)
-			v.pending = true
+			v.asked = time.Now()
 			part.backend.servers.submit(o)
 		}
 	}
 }
 
-// tally counts the votes. lively are the pending ones whose server is not known to be silent.
-func (b *ballot) tally() (fenced, pending, lively, refused int) {
-	for i, v := range b.votes {
+func (b *ballot) tally() (fenced, pending, refused int) {
+	for _, v := range b.votes {
 		switch {
 		case v.fenced:
 			fenced++
 		case v.busy:
 			refused++
-		case v.pending:
-			if pending++; !b.members[i].servers.(*node).urgent.isSilent(stragglerPatience) {
-				lively++
-			}
+		case !v.asked.IsZero():
+			pending++
 		}
 	}
-	return fenced, pending, lively, refused
+	return fenced, pending, refused
 }
 
 // failure is ErrBusy only if a majority answered: an outage must not pass for a holder.
@@ -196,6 +186,18 @@ func (b *ballot) isHopeless() bool {
 		}
 	}
 	return broken > len(b.votes)-b.majority
+}
+
+// weight is how much of maxTryBallots a failed ballot uses up.
+func (b *ballot) weight() int {
+	switch _, _, refused := b.tally(); {
+	case refused >= b.majority && b.granted == 0:
+		return maxTryBallots // if they are split, those who have some will try again
+	case refused < b.majority && errors.Is(b.failure(), driver.ErrBusy):
+		return 0 // nobody is known to hold a majority
+	default:
+		return 1
+	}
 }
 
 // isOverdue reports whether a ballot that was cut short shows an outage.

@@ -27,6 +27,7 @@ type entry struct {
 	postponed []func(error) // releases that wait for that result
 	stored    bool          // Redis may hold the entry
 	stray     bool          // an op that may create it could still be on its way
+	removing  bool          // a release has been sent
 	owned     bool          // it was granted, and no release can have removed it
 }
 
@@ -82,7 +83,7 @@ func (c *claim) leftTrace() bool {
 func (c *claim) own() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.owned = c.stored || c.stray
+	c.owned = c.owned || (!c.removing && (c.stored || c.stray))
 }
 
 func (c *claim) isOwned() bool {
@@ -146,7 +147,7 @@ func (c *claim) remove(done func(o *op, lost bool)) *op {
 	if c.stray {
 		v = verbBury
 	}
-	c.owned = false
+	c.owned, c.removing = false, true
 	c.mu.Unlock()
 
 	o := c.newOp(v, func(o *op) {

@@ -1,13 +1,17 @@
 package dlockredis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // maxHops bounds how often an op is passed on while the Cluster's nodes disagree.
@@ -22,6 +26,7 @@ type cluster struct {
 	settings *settings
 
 	nodes    sync.Map    // *redis.Client to *node
+	detours  sync.Map    // address to *node
 	mapped   atomic.Bool // go-redis has a map of the slots, so asking it does no I/O
 	lookups  *lane       // for ops whose routing may need I/O
 	deadline sharedDeadline
@@ -51,67 +56,72 @@ func (c *cluster) nodeOf(primary *redis.Client) *node {
 	return n.(*node)
 }
 
-// lookUp finds the node for each of ops.
+// lookUp finds the node for each of ops, loading the map if need be.
 func (c *cluster) lookUp(ops []*op) {
 	ctx := c.deadline.context()
-	var primaries map[string]*redis.Client
 	var failure *fault
 	for _, o := range ops {
-		if o.redirect != "" && primaries == nil {
-			primaries = c.reloadPrimaries(ctx)
-		}
-		primary := primaries[o.redirect]
-		if primary == nil && (failure == nil || c.mapped.Load()) { // a map that failed to load is not asked for twice
-			var err error
-			if primary, err = c.rdb.MasterForKey(ctx, o.claim.key); err != nil {
-				c.rdb.ReloadState(ctx)
-				failure = callFault(err)
-				failure.fate = neverRan
+		if failure == nil || c.mapped.Load() { // a map that failed to load is not asked for twice
+			primary, err := c.rdb.MasterForKey(ctx, o.claim.key)
+			if err == nil {
+				c.mapped.Store(true)
+				o.next = c.nodeOf(primary)
+				continue
 			}
-			o.asking = false
+			c.rdb.ReloadState(ctx)
+			failure = callFault(err)
+			failure.fate = neverRan
 		}
-		if primary == nil {
-			o.fault = failure
-			continue
-		}
-		c.mapped.Store(true)
-		o.next = c.nodeOf(primary)
+		o.fault = failure
 	}
 }
 
-// reloadPrimaries returns the primaries by address, or none if it cannot.
-func (c *cluster) reloadPrimaries(ctx context.Context) map[string]*redis.Client {
-	var mu sync.Mutex
-	primaries := make(map[string]*redis.Client)
-	_ = c.rdb.ForEachMaster(ctx, func(_ context.Context, primary *redis.Client) error {
-		mu.Lock()
-		defer mu.Unlock()
-		primaries[primary.Options().Addr] = primary
-		return nil
-	})
-	return primaries
-}
-
-// fail handles a call's failure: it passes ops on if they were redirected, and
-// otherwise has the map read again, since their primary may be gone.
-func (c *cluster) fail(ops []*op, failure *fault) {
+// fail handles the failure of a call to from. It passes ops on if they were
+// redirected, and has the map read again, since their primary may have changed.
+func (c *cluster) fail(from *node, ops []*op, failure *fault) {
 	movedTo, moved := redis.IsMovedError(failure.cause)
 	askTo, ask := redis.IsAskError(failure.cause)
-	switch {
-	case moved || ask:
-		failure = newFault(fmt.Errorf("the Cluster keeps redirecting: %w", failure.cause), neverRan, true)
-	case errors.Is(failure.cause, redis.ErrClosed): // go-redis has retired the node
-		failure = newFault(failure.cause, neverRan, true)
-	default:
+	if !ask {
 		c.rdb.ReloadState(c.life)
+	}
+	if moved || ask {
+		failure = newFault(fmt.Errorf("the Cluster keeps redirecting: %w", failure.cause), neverRan, true)
+	} else if errors.Is(failure.cause, redis.ErrClosed) && c.isRetired(from, ops[0].claim.key) {
+		failure = newFault(failure.cause, neverRan, true)
 	}
 	for _, o := range ops {
 		if (moved || ask) && o.hops < maxHops {
-			o.next, o.redirect, o.asking = c.lookups, movedTo+askTo, ask
+			o.next, o.asking = c.detour(from, movedTo+askTo), ask
 		} else {
 			o.fault = failure
 		}
 	}
+}
+
+// isRetired reports whether go-redis has replaced the node that had key.
+func (c *cluster) isRetired(n *node, key string) bool {
+	primary, err := c.rdb.MasterForKey(c.life, key)
+	return err == nil && c.nodeOf(primary) != n
+}
+
+// detour returns a node for the address in a redirection. It has a client of its
+// own: go-redis gives out one by address only after it has read the map again,
+// perhaps from a silent server, and the map may not list a new primary at all.
+func (c *cluster) detour(from *node, addr string) *node {
+	colon := max(strings.LastIndex(addr, ":"), 0)
+	fromHost, _, _ := net.SplitHostPort(from.rdb.Options().Addr) // which no host stands for
+	addr = net.JoinHostPort(cmp.Or(strings.Trim(addr[:colon], "[]"), fromHost), strings.TrimPrefix(addr[colon:], ":"))
+
+	n, known := c.detours.Load(addr)
+	if !known {
+		opts := *from.rdb.Options()
+		opts.Addr, opts.NodeAddress, opts.MinIdleConns = addr, addr, 0
+		opts.PushNotificationProcessor, opts.MaintNotificationsConfig = nil, &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+		rdb := c.rdb.Options().NewClient(&opts)
+		context.AfterFunc(c.life, func() { _ = rdb.Close() })
+		n, _ = c.detours.LoadOrStore(addr, newNode(c.life, rdb, c.settings, c))
+	}
+	return n.(*node)
 }
 
 // groupBySlot returns the ops that can share a script call. A renewal goes

@@ -2,7 +2,9 @@ package dlockredis
 
 import (
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,6 +96,30 @@ func TestLockOutlastsTheMoveOfItsSlot(t *testing.T) {
 	locktest.WantAfter(t, waiter.Lease(t), holder)
 }
 
+func TestRenewalFollowsItsKeyToANewPrimaryPastASilentNode(t *testing.T) {
+	t.Parallel()
+	c, added := newClusterRig(t, time.Minute), newRig(t, "--cluster-enabled", "yes")
+	for _, server := range slices.Concat(c.Primaries, c.Replicas) {
+		host, port, _ := net.SplitHostPort(server.Addr)
+		added.do("cluster", "meet", host, port)
+	}
+	testenv.Await(t, "the new node has joined", func() bool {
+		return strings.Contains(added.rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") &&
+			strings.Contains(c.shards[0].rdb.ClusterNodes(t.Context()).Val(), redistest.NodeID(t.Context(), added.rdb))
+	})
+	// From Redis 7, this leaves the host out of redirections.
+	_ = c.shards[0].rdb.ConfigSet(t.Context(), "cluster-preferred-endpoint-type", "unknown-endpoint").Err()
+	key := keyOn(0, "k")
+	holder := locktest.Take(t, c.client(Config{}, 2*shortTTL).Mutex(key))
+
+	c.Primaries[1].Freeze(t)
+	c.Primaries[2].Freeze(t)
+	beginMigration(c.shards[0], added, key).move("lock:" + key)
+	for range 4 {
+		locktest.AwaitRenewal(t, holder)
+	}
+}
+
 func TestTrafficNeverOverlapsWhileItsSlotsMove(t *testing.T) {
 	t.Parallel()
 	c := newClusterRig(t, 4*time.Second)
@@ -164,6 +190,18 @@ func TestSilentClusterNodeHoldsUpNoOther(t *testing.T) {
 		testenv.Is(t, stuck.Err(t), dlock.ErrUnavailable)
 	}
 	testenv.OK(t, lease.Unlock())
+}
+
+func TestClosedClusterClientFailsAtOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "--cluster-enabled", "yes")
+	testenv.OK(t, r.rdb.ClusterAddSlotsRange(t.Context(), 0, slots-1).Err())
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{r.server.Addr}})
+	mutex := r.clientOn(rdb, Config{}, longTTL).Mutex("k")
+	testenv.OK(t, locktest.Wait(t.Context(), mutex).Lease(t).Unlock()) // once the Cluster is up
+
+	testenv.OK(t, rdb.Close())
+	testenv.Is(t, locktest.Wait(t.Context(), mutex).Err(t), dlock.ErrUnavailable, redis.ErrClosed)
 }
 
 func TestClusterThatIsDownIsUnavailable(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -77,7 +78,19 @@ func addDocumentedUser(t *testing.T, server *redistest.Server) {
 	for word := range strings.FieldsSeq(regexp.MustCompile("ACL SETUSER [^`]*").FindString(string(manual))) {
 		args = append(args, word)
 	}
-	testenv.OK(t, server.Client(t).Do(t.Context(), args...).Err())
+	rdb := server.Client(t)
+	testenv.OK(t, rdb.Do(t.Context(), args...).Err())
+	t.Cleanup(func() { wantNothingDenied(t, rdb) })
+}
+
+func wantNothingDenied(t *testing.T, rdb *redis.Client) {
+	denials, err := rdb.ACLLog(context.Background(), 100).Result()
+	testenv.OK(t, err)
+	for _, denial := range denials {
+		if !strings.HasPrefix(denial.Object, "client") { // go-redis introduces itself, and carries on if it may not
+			t.Errorf("the documented user was denied the %s %s", denial.Reason, denial.Object)
+		}
+	}
 }
 
 func TestConformanceWithTheDocumentedPermissions(t *testing.T) {
@@ -95,8 +108,13 @@ func TestConformanceUnderSentinelWithAReplicasAcknowledgement(t *testing.T) {
 
 func TestConformanceOnCluster(t *testing.T) {
 	cluster := redistest.StartCluster(t, 4*time.Second)
+	for _, server := range slices.Concat(cluster.Primaries, cluster.Replicas) {
+		addDocumentedUser(t, server)
+	}
 	conform(t, drivertest.Config{}, cluster.Primaries, func(t *testing.T, prefix string) (driver.Backend, error) {
-		return New(cluster.Client(t), &Config{Prefix: prefix})
+		rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: cluster.Addrs(), Username: "dlock", Password: "PASSWORD"})
+		t.Cleanup(func() { testenv.OK(t, rdb.Close()) })
+		return New(rdb, &Config{Prefix: prefix})
 	})
 }
 

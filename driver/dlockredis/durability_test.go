@@ -2,6 +2,7 @@ package dlockredis
 
 import (
 	"errors"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -100,6 +101,20 @@ func TestRenewalCountsOnlyIfTheReplicaHasIt(t *testing.T) {
 	link.Cut()
 	replica.do("replicaof", "no", "one")
 	locktest.WantAfter(t, locktest.Wait(t.Context(), replica.client(longTTL).Mutex("k")).Lease(t), holder)
+}
+
+func TestLockRidesOutTheDemotionOfAPrimaryThatWaitsForItsReplica(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	_, link := r.withReplica()
+	link.Cut()
+	waiter := locktest.Wait(t.Context(), r.acknowledged(longTTL).Mutex("k"))
+	testenv.Await(t, "it waits for the replica", func() bool { return r.rdb.InfoMap(t.Context(), "clients").Item("Clients", "blocked_clients") == "1" })
+
+	host, port, _ := net.SplitHostPort(link.Addr)
+	r.do("replicaof", host, port)
+	time.Sleep(replicaTimeout)
+	waiter.WantWaiting(t)
 }
 
 func TestUnacknowledgedReplicaIsWarnedAboutOnce(t *testing.T) {

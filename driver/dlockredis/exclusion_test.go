@@ -195,7 +195,7 @@ func TestUnlockReportsALockThatWasTakenAway(t *testing.T) {
 	})
 	testenv.Is(t, err, dlock.ErrLost)
 	testenv.Equal(t, "the key", r.rdb.Get(t.Context(), "lock:k").Val(), "somebody else's")
-	testenv.Equal(t, "warnings", r.log.Count("lease lost"), 1)
+	testenv.Await(t, "it has warned", func() bool { return r.log.Count("lease lost") == 1 }) // after Unlock is answered
 }
 
 func TestForeignValueIsAHolderToWaitFor(t *testing.T) {

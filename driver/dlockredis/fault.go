@@ -88,6 +88,7 @@ func isDropped(err error) bool {
 // passingReplies are the server's errors that clear up without an operator.
 var passingReplies = []string{
 	"LOADING ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "TRYAGAIN ", "CLUSTERDOWN ", "max number of clients",
+	"UNBLOCKED ", "WAIT cannot be used with replica", // the primary was demoted under us
 }
 
 func isPassingReply(message string) bool {

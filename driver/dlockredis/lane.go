@@ -76,13 +76,6 @@ func (l *lane) hasRoom(now time.Time) bool {
 	return out == 0 || (out < maxCalls && (len(l.pending) >= worthACall || now.Sub(l.calls[out-1]) >= stallAfter))
 }
 
-// isSilent reports whether a call has been out for longer than d.
-func (l *lane) isSilent(d time.Duration) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.calls) > 0 && time.Since(l.calls[0]) > d
-}
-
 func (l *lane) checkStall() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

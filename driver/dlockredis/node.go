@@ -23,13 +23,13 @@ type node struct {
 	rdb      *redis.Client
 	settings *settings
 	cluster  *cluster // nil unless it is part of one
+	member   *member  // nil unless it is part of a Redlock
 
 	// Renewals and polls come in bursts. A lane of their own keeps them from
 	// delaying a hand-over, and a flood of acquisitions from delaying them.
 	urgent, upkeep *lane
 
 	surveyed atomic.Bool
-	identify func(runID string) error // if not nil, it may veto the server
 	deadline sharedDeadline
 }
 
@@ -50,6 +50,9 @@ func (n *node) submit(o *op) {
 
 // run performs ops in one round trip, and fills in their results.
 func (n *node) run(ops []*op) {
+	if n.member != nil {
+		defer n.member.pulse.measure(ops)()
+	}
 	if failure := n.survey(ops[0].claim.req.Logger); failure != nil {
 		n.fail(ops, failure)
 		return
@@ -108,7 +111,7 @@ func (n *node) exchange(groups [][]*op, withSource bool) {
 
 func (n *node) fail(ops []*op, failure *fault) {
 	if n.cluster != nil {
-		n.cluster.fail(ops, failure)
+		n.cluster.fail(n, ops, failure)
 		return
 	}
 	for _, o := range ops {

@@ -20,10 +20,9 @@ type op struct {
 	taken     atomic.Bool // by a call, or by withdraw
 
 	// On a Cluster, a lane may pass the op on rather than finish it.
-	next     router
-	hops     int
-	redirect string // the address that MOVED or ASK named
-	asking   bool
+	next   router
+	hops   int
+	asking bool // it follows an ASK
 
 	// The result.
 	sent   time.Time // just before the call

@@ -1,7 +1,6 @@
 package dlockredis
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -21,18 +20,22 @@ import (
 // semaphore is [errors.ErrUnsupported]. One server that restarts empty can
 // break a bare majority, so set [Config.RestartGrace].
 type Redlock struct {
-	members  []*Backend
+	members  []*member
 	majority int
 	settings *settings
 	records  *recorder
 
 	runIDs    sync.Map // to the member's index
 	duplicate atomic.Pointer[error]
-	vetted    atomic.Bool  // every server has had its chance to be identified
-	releasing atomic.Int64 // releases that some member has yet to confirm
+	vetted    atomic.Bool // every server has had its chance to be identified
+}
 
-	life context.Context // ends on Close
-	stop context.CancelFunc
+// A member is one of a Redlock's servers.
+type member struct {
+	*Backend
+	identify  func(runID string) error // it may veto the server
+	pulse     pulse
+	releasing atomic.Int64 // releases that are under way
 }
 
 // NewRedlock returns a backend on at least three servers, without any I/O. A
@@ -51,11 +54,11 @@ func NewRedlock(nodes []redis.UniversalClient, cfg *Config) (*Redlock, error) {
 	r := &Redlock{majority: len(nodes)/2 + 1, settings: s, records: newRecorder()}
 	addresses := make(map[string]int)
 	for i, rdb := range nodes {
-		member, err := newBackend(rdb, s)
+		b, err := newBackend(rdb, s)
 		if err != nil {
 			return nil, err
 		}
-		n, single := member.servers.(*node)
+		n, single := b.servers.(*node)
 		if !single {
 			return nil, fmt.Errorf("dlockredis: %w: a Cluster cannot be one of Redlock's servers", errors.ErrUnsupported)
 		}
@@ -63,10 +66,9 @@ func NewRedlock(nodes []redis.UniversalClient, cfg *Config) (*Redlock, error) {
 			return nil, sameServer(first, i)
 		}
 		addresses[n.rdb.Options().Addr] = i
-		n.identify = func(runID string) error { return r.identify(i, runID) }
-		r.members = append(r.members, member)
+		n.member = &member{Backend: b, identify: func(runID string) error { return r.identify(i, runID) }}
+		r.members = append(r.members, n.member)
 	}
-	r.life, r.stop = context.WithCancel(context.Background())
 	return r, nil
 }
 
@@ -87,7 +89,7 @@ func sameServer(i, j int) error {
 // Claim implements [driver.Backend].
 func (r *Redlock) Claim(req driver.Request) (driver.Claim, error) {
 	switch duplicate := r.duplicate.Load(); {
-	case r.life.Err() != nil:
+	case r.members[0].life.Err() != nil:
 		return nil, driver.ErrClosed
 	case duplicate != nil:
 		return nil, *duplicate
@@ -103,12 +105,12 @@ func (r *Redlock) Claim(req driver.Request) (driver.Claim, error) {
 // Close ends the backend's goroutines. It releases nothing new, but gives the
 // slower servers a moment to confirm what a majority already has.
 func (r *Redlock) Close() error {
-	for deadline := time.Now().Add(stragglerPatience); r.releasing.Load() > 0 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
-	r.stop()
-	for _, member := range r.members {
-		member.stop()
+	began := time.Now()
+	for _, m := range r.members {
+		for m.releasing.Load() > 0 && m.pulse.patience(time.Now()) > 0 && time.Since(began) < callTimeout {
+			time.Sleep(time.Millisecond)
+		}
+		m.stop()
 	}
 	return nil
 }

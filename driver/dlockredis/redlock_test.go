@@ -1,9 +1,7 @@
 package dlockredis
 
 import (
-	"context"
 	"errors"
-	"strconv"
 	"testing"
 	"time"
 
@@ -83,7 +81,7 @@ func TestRedlockGrantsNothingUntilItsTokenIsWrittenBack(t *testing.T) {
 
 	p[1].do("set", "lock:k", "the next holder's") // ours has expired there meanwhile
 	close(arrive)
-	time.Sleep(2 * stragglerPatience)
+	time.Sleep(2 * leastPatience)
 	waiter.WantWaiting(t)
 	p[1].do("del", "lock:k")
 	waiter.Lease(t)
@@ -130,81 +128,6 @@ func TestRedlockReportsALostMajorityAndDoesNotRetakeIt(t *testing.T) {
 	testenv.Receive(t, lease.Done())
 	testenv.Is(t, lease.Unlock(), dlock.ErrLost, errNoMajority)
 	p.awaitEmpty()
-}
-
-func TestSilentMinorityOfARedlockHoldsUpNobody(t *testing.T) {
-	t.Parallel()
-	p := newPanel(t, 5)
-	client, proxies := p.client(Config{}, longTTL)
-	locktest.WantFree(t, client.Mutex("k"))
-	heals := []func(){proxies[0].Cut(), proxies[3].Cut()}
-
-	lease := locktest.Take(t, client.Mutex("held", dlock.WithTTL(shortTTL)))
-	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience) // too short to wait for any of them
-	defer cancel()
-	for i := range int(2 * testenv.Patience / stragglerPatience) {
-		testenv.OK(t, client.Mutex(strconv.Itoa(i)).Do(ctx, func(context.Context) error { return nil }))
-		locktest.WantBusy(t, client.Mutex("held"))
-	}
-	locktest.AwaitRenewal(t, lease)
-	testenv.OK(t, lease.Unlock())
-
-	for _, heal := range heals {
-		heal() // the requests that were held up arrive, and must be undone
-	}
-	testenv.OK(t, client.Shutdown(t.Context()))
-	p[1:3].awaitEmpty()
-}
-
-func TestRedlockReleasesOnAServerThatAnsweredLate(t *testing.T) {
-	t.Parallel()
-	p := newPanel(t, 3)
-	client, proxies := p.client(Config{}, longTTL)
-	arrive := make(chan struct{})
-	granted := proxies[2].Once(replyTo(verbTry), testenv.HoldUntil(arrive))
-	lease := locktest.Take(t, client.Mutex("k"))
-	testenv.Receive(t, granted)
-	testenv.OK(t, lease.Unlock())
-
-	close(arrive)
-	p.awaitEmpty()
-}
-
-func TestRedlockAllowsForLatency(t *testing.T) {
-	t.Parallel()
-	p := newPanel(t, 3)
-	client, proxies := p.client(Config{}, 10*time.Second)
-	for i, proxy := range proxies {
-		proxy.Apply(func(c *testenv.Chunk) bool {
-			c.Delay(time.Duration(30*(i+1)) * time.Millisecond)
-			return true
-		})
-	}
-	lease := locktest.Take(t, client.Mutex("k"))
-	left := time.Until(lease.ValidUntil())
-	if kept := p[0].rdb.PTTL(t.Context(), "lock:k").Val(); left > kept {
-		t.Errorf("the lease has %v left, and the key %v", left, kept)
-	}
-	locktest.WantBusy(t, client.Mutex("k"))
-	testenv.OK(t, lease.Unlock())
-}
-
-func TestRedlockWithoutAMajorityIsUnavailableAndNeverBusy(t *testing.T) {
-	t.Parallel()
-	p := newPanel(t, 3)
-	mutex, rival := p.mutex(Config{}, 2*shortTTL), p.mutex(Config{}, longTTL)
-	lease := locktest.Take(t, mutex)
-	p[0].server.Kill()
-	p[1].server.Freeze(t)
-
-	for _, locker := range []*dlock.Locker{mutex, rival} {
-		_, err := locker.TryLock(t.Context())
-		testenv.Is(t, err, dlock.ErrUnavailable)
-		testenv.IsNot(t, err, dlock.ErrBusy)
-		testenv.Contains(t, err.Error(), "1 of 3 servers answered")
-	}
-	testenv.Is(t, lease.Unlock(), dlock.ErrLost)
-	p[2:].awaitEmpty()
 }
 
 func TestRedlockFailsAtOnceOnAWrongPassword(t *testing.T) {

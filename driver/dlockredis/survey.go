@@ -39,8 +39,8 @@ func (n *node) survey(log *slog.Logger) *fault {
 		return nil
 	}
 
-	if runID := info.Item("Server", "run_id"); n.identify != nil && runID != "" {
-		if err := n.identify(runID); err != nil {
+	if runID := info.Item("Server", "run_id"); n.member != nil && runID != "" {
+		if err := n.member.identify(runID); err != nil {
 			return &fault{err: err, fate: neverRan}
 		}
 	}

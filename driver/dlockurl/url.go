@@ -49,6 +49,8 @@ func Open(ctx context.Context, rawURL string) (driver.Backend, error) {
 		return backend, nil
 	case l.mayQuotePassword:
 		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
+	case l.options.Has("password") && strings.Contains(err.Error(), "unexpected option"): // perhaps what follows an "&" in it
+		return nil, fmt.Errorf("dlockurl: %w: the backend URL has an unknown option; check their names, and percent-encode the password", driver.ErrInvalid)
 	case errors.Is(err, driver.ErrInvalid):
 		return nil, err
 	default:

@@ -113,6 +113,14 @@ func HoldUntil(release <-chan struct{}) Rule {
 	}
 }
 
+// Delay returns the rule that makes each chunk late by d.
+func Delay(d time.Duration) Rule {
+	return func(c *Chunk) bool {
+		c.Delay(d)
+		return true
+	}
+}
+
 // Sever is the rule that loses a chunk along with its connection.
 func Sever(c *Chunk) (forward bool) {
 	c.HangUp()

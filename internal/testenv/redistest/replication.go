@@ -61,7 +61,7 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	s := &Sentinel{Primary: Start(t)}
 	s.Replica = StartReplica(t, s.Primary, s.Primary.Addr)
 
-	sentinel, err := LaunchSentinel(t.TempDir(), s.Primary, downAfter)
+	sentinel, err := LaunchSentinel(t.TempDir(), s.Primary.Addr, downAfter)
 	testenv.OK(t, err)
 	t.Cleanup(sentinel.Close)
 	s.Addr = sentinel.Addr
@@ -74,12 +74,12 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	return s
 }
 
-// LaunchSentinel runs a sentinel in dir until it is closed. primary must have a replica.
-func LaunchSentinel(dir string, primary *Server, downAfter time.Duration) (*Server, error) {
+// LaunchSentinel runs a sentinel in dir until it is closed. The server at primary must have a replica.
+func LaunchSentinel(dir, primary string, downAfter time.Duration) (*Server, error) {
 	conf := filepath.Join(dir, "sentinel.conf")
-	err := os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s 127.0.0.1 %[2]d 1\n"+
+	err := os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s %[2]s 1\n"+
 		"sentinel down-after-milliseconds %[1]s %[3]d\nsentinel failover-timeout %[1]s 4000\n",
-		MasterName, primary.port.Number, downAfter.Milliseconds()), 0o600)
+		MasterName, strings.Replace(primary, ":", " ", 1), downAfter.Milliseconds()), 0o600)
 	if err != nil {
 		return nil, err
 	}
