@@ -70,8 +70,9 @@ func (l *Lease) ValidUntil() time.Time {
 func (l *Lease) Keys() []string { return slices.Clone(l.locker.keys) }
 
 // Token returns the fencing token: a number higher than that of every earlier
-// grant of the key. A nested lease has the token of the one that it re-entered.
-// For a lease on several keys Token returns 0; use [Lease.TokenFor].
+// grant of the key that it excludes. A nested lease has the token of the one
+// that it re-entered. For a lease on several keys Token returns 0; use
+// [Lease.TokenFor].
 //
 // Only an exclusive lease's token can fence, since holders that share a key
 // have different ones.

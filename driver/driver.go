@@ -92,7 +92,8 @@ type Request struct {
 
 // A Grant is the result of a successful Acquire.
 type Grant struct {
-	// Token is positive, and higher than that of every earlier grant of the key.
+	// Token is positive, and higher than that of every earlier grant of the key
+	// that this one excludes.
 	Token int64
 	Term  Term
 }

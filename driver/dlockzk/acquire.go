@@ -3,10 +3,11 @@ package dlockzk
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
 )
@@ -16,12 +17,15 @@ const (
 	tryPatience = 3 * time.Second
 
 	retryAfter = 50 * time.Millisecond
+
+	// overdueAfter is when a waiter that was woken no longer knows the key to be busy.
+	overdueAfter = 500 * time.Millisecond
 )
 
-// lastSequence stops short of 2³¹, past which a lock's numbers would lose their order.
-var lastSequence = 2_000_000_000
-
-var errRequeue = errors.New("the claim's node has gone")
+var (
+	errRequeue = errors.New("the claim's node has gone")
+	errTooSlow = fmt.Errorf("%w: ZooKeeper answers too slowly for this TTL", driver.ErrUnavailable)
+)
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 	wanted, abandon := context.WithCancel(c.backend.life)
@@ -50,6 +54,9 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 func (c *claim) lastTruth() error {
 	c.mu.Lock()
 	s, why := c.session, c.why
+	if !c.wokeAt.IsZero() && time.Since(c.wokeAt) > overdueAfter {
+		why = errNoAnswer
+	}
 	c.mu.Unlock()
 	if s != nil {
 		if err := s.trouble(); err != nil {
@@ -62,7 +69,7 @@ func (c *claim) lastTruth() error {
 func (c *claim) note(why error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.why = why
+	c.why, c.wokeAt = why, time.Time{}
 }
 
 // contend rides out passing faults until ctx ends.
@@ -97,27 +104,22 @@ func (c *claim) attempt(ctx context.Context) (grant driver.Grant, err error) {
 		return grant, err
 	}
 	n, own := c.node, parseEntry(c.node.name)
-	if own.sequence > lastSequence {
-		return grant, c.renumber()
-	}
 	for first := true; ; first = false {
-		names, err := n.siblings()
-		if err != nil {
+		l := n.session.list(n.parent)
+		if l.err != nil {
+			return grant, l.err
+		}
+		ahead, present := l.queue.before(own)
+		if !present {
+			return grant, errRequeue
+		}
+		if err := ahead.refusal(&c.req); first && err != nil {
 			return grant, err
 		}
-		ahead, present := entriesBefore(own, names)
-		blocking := blockers(own, ahead)
-		switch {
-		case !present:
-			return grant, errRequeue
-		case first && len(ahead) > 0 && ahead[0].limit != own.limit:
-			return grant, driver.Conflict(ahead[0].limit)
-		case blocking == nil:
+		blocking := ahead.blockers(own)
+		if blocking == nil {
 			return c.confirm()
-		case !c.req.Wait:
-			return grant, driver.ErrBusy
 		}
-		c.note(driver.ErrBusy)
 		if err := c.awaitChange(ctx, blocking); err != nil {
 			return grant, err
 		}
@@ -141,40 +143,24 @@ func (c *claim) join(ctx context.Context) error {
 	if err := c.node.session.checkTTL(c.req.TTL); err != nil {
 		return err
 	}
-	data, _ := json.Marshal(description{c.req.Identity, c.req.Labels, c.req.TTL.Milliseconds()}) // strings always encode
-	return c.node.ensure(data)
+	return c.node.ensure(&c.req)
 }
 
-// A description is a node's data, for operators.
-type description struct {
-	Identity string            `json:"identity"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	TTL      int64             `json:"ttl_ms"`
-}
-
-// renumber stays out of a queue whose numbers are running out. Once it has
-// drained, its node is deleted, and they start again.
-func (c *claim) renumber() error {
-	if _, err := c.node.remove(); err != nil {
-		return err
-	}
-	if c.node.session.conn.Delete(c.node.parent, -1) != nil {
-		return driver.ErrBusy
-	}
-	return errRequeue
-}
-
-func (c *claim) awaitChange(ctx context.Context, blocking []entry) error {
+func (c *claim) awaitChange(ctx context.Context, blocking queue) error {
 	s, changed := c.node.session, make(bell, 1)
+	c.note(driver.ErrBusy)
 	for _, e := range blocking {
 		path := c.node.parent + "/" + e.name
 		defer s.watches.remove(path, changed)
-		if err := s.watches.add(s.conn, path, changed); err != nil {
+		if err := s.watch(path, changed); err != nil {
 			return err
 		}
 	}
 	select {
 	case <-changed:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.wokeAt = time.Now()
 		return nil
 	case <-s.life.Done():
 		return errSessionOver
@@ -187,15 +173,18 @@ func (c *claim) awaitChange(ctx context.Context, blocking []entry) error {
 // only a read, so the term rests on the create or, if that is old, a renewal.
 func (c *claim) confirm() (driver.Grant, error) {
 	n, s := c.node, c.node.session
-	exists, stat, err := s.conn.Exists(n.path())
-	if err != nil {
-		return driver.Grant{}, err
-	} else if !exists {
-		return driver.Grant{}, errRequeue
-	}
-	grant := driver.Grant{Token: stat.Czxid, Term: driver.Term{Start: n.createdAt, Length: s.termLength()}}
-	if time.Since(n.createdAt) < grant.Term.Length/3 {
-		return grant, nil
+	grant := driver.Grant{Term: n.term}
+	err := s.call(func(conn *zk.Conn) error {
+		exists, stat, err := conn.Exists(n.path())
+		if err == nil && !exists {
+			return errRequeue
+		} else if err == nil {
+			grant.Token = stat.Czxid
+		}
+		return err
+	})
+	if err != nil || s.isFresh(grant.Term) {
+		return grant, err
 	}
 
 	renewed := make(chan error, 1)
@@ -203,8 +192,12 @@ func (c *claim) confirm() (driver.Grant, error) {
 		grant.Term = term
 		renewed <- err
 	})
-	if err = <-renewed; errors.Is(err, driver.ErrLost) {
-		err = errRequeue
+	switch err := <-renewed; {
+	case errors.Is(err, driver.ErrLost):
+		return grant, errRequeue
+	case err == nil && !s.isFresh(grant.Term):
+		return grant, errTooSlow
+	default:
+		return grant, err
 	}
-	return grant, err
 }

@@ -26,8 +26,9 @@ type claim struct {
 	vanished bool // the node had gone by no doing of ours; set before purged is closed
 
 	mu      sync.Mutex
-	session *session // the latest that it has asked for
-	why     error    // ErrBusy or ErrUnavailable, whichever was last true
+	session *session  // the latest that it has asked for
+	why     error     // ErrBusy or ErrUnavailable, whichever was last true
+	wokeAt  time.Time // if why is being checked again
 
 	path     string // once granted
 	expires  time.Time

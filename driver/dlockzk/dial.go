@@ -2,6 +2,7 @@ package dlockzk
 
 import (
 	"encoding/binary"
+	"errors"
 	"net"
 	"time"
 )
@@ -9,20 +10,23 @@ import (
 // dial connects to a server for as long as the session lasts.
 func (s *session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(s.life, network, address)
-	if !s.isOver() {
-		s.mu.Lock()
-		s.dialErr = err
-		s.mu.Unlock()
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err != nil {
+		if !s.isOver() {
+			s.failure = errors.New(err.Error()) // a timeout must not match the caller's
+		}
 		return nil, err
 	}
+
 	// zk.Conn would wait on a frozen server for many times the session's timeout.
-	impatience := time.AfterFunc(max(s.asked/3, time.Second), func() { _ = conn.Close() })
+	impatience, began := time.AfterFunc(time.Second<<min(s.stalls/2, 3), func() { _ = conn.Close() }), time.Now()
+	s.socket, s.stalls = conn, s.stalls+1
 	return &handshake{Conn: conn, granted: func(timeout time.Duration) {
 		impatience.Stop()
 		if timeout > 0 { // 0 goes with an expired session
 			s.negotiated(timeout)
+			s.noteHeard(began) // a handshake is checked with the leader
 		}
 	}}, nil
 }

@@ -1,9 +1,12 @@
 package dlockzk
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
@@ -41,6 +44,43 @@ func TestLocksOutlastTheLossOfTheLeader(t *testing.T) {
 	testenv.OK(t, holder.Unlock())
 	locktest.WantAfter(t, first.Lease(t), holder)
 	second.WantWaiting(t)
+}
+
+func TestLeaseMovesOnFromASilentServer(t *testing.T) {
+	t.Parallel()
+	r, _ := startRig(t)
+	proxies := []*testenv.Proxy{testenv.NewProxy(t, r.addrs[0]), testenv.NewProxy(t, r.addrs[0])}
+	lease := locktest.Take(t, r.clientOf(3*shortTTL, proxies[0].Addr, proxies[1].Addr).Mutex("k"))
+	var silent atomic.Pointer[testenv.Proxy]
+	for _, proxy := range proxies {
+		proxy.Apply(func(*testenv.Chunk) bool {
+			silent.CompareAndSwap(nil, proxy) // the one in use
+			return silent.Load() != proxy
+		})
+	}
+	locktest.AwaitRenewal(t, lease)
+	locktest.AwaitRenewal(t, lease)
+}
+
+// A follower may commit a write, and fail before it has told the leader that the session is alive.
+func TestLeaseRestsOnWhatTheLeaderHasHeard(t *testing.T) {
+	t.Parallel()
+	const timeout = 2 * shortTTL
+	r, _ := startRig(t)
+	client, proxy := r.proxied(timeout)
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		if !c.IsReply && bytes.HasSuffix(c.Data, []byte("\x00\x00\x00\x09\x00\x00\x00\x01/")) {
+			copy(c.Data[len(c.Data)-6:], "\x06\x00\x00\x00\x01?") // the beat becomes a read that fails
+		}
+		return true
+	})
+	lease := locktest.Take(t, client.Mutex("k"))
+	heard := time.Now()
+
+	testenv.Receive(t, lease.Done())
+	if over := lease.ValidUntil().Sub(heard) - timeout; over > 0 {
+		t.Errorf("the lease outlasted the session by %v", over)
+	}
 }
 
 func TestServerWithoutAQuorumRenewsNothingThoughItAnswersReads(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-zookeeper/zk"
+
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -200,4 +202,12 @@ func TestNodesOfAUserAreClosedToOthers(t *testing.T) {
 	proxy.Once(requestFor(opDelete), testenv.Sever) // the next connection must authenticate too
 	_ = lease.Unlock()                              // it may report that the release is delayed
 	locktest.Wait(t.Context(), ours).Lease(t)
+}
+
+// Not parallel: it sets the environment.
+func TestRefusedAuthenticationFailsAtOnce(t *testing.T) {
+	t.Setenv("JAVA_TOOL_OPTIONS", "-Dzookeeper.DigestAuthenticationProvider.enabled=false")
+	r, _ := startRig(t)
+	client := locktest.NewClient(t, r.backend(Config{Username: "app", Password: "secret"}, r.addrs...), dlock.Config{})
+	testenv.Is(t, locktest.Wait(t.Context(), client.Mutex("k")).Err(t), dlock.ErrUnavailable, zk.ErrAuthFailed)
 }

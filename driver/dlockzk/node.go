@@ -1,14 +1,19 @@
 package dlockzk
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/go-dlock/dlock/driver"
 )
+
+// renumberAt stops well short of 2³¹, past which a lock's numbers would lose their order.
+var renumberAt uint32 = 1_000_000_000
 
 // A node is a claim's place in the queue, in one session. One goroutine at a
 // time may call its methods.
@@ -18,33 +23,63 @@ type node struct {
 	prefix  string // of its name, with an id that no other has
 	acl     []zk.ACL
 
-	name      string    // empty until it is known to exist
-	uncertain bool      // a create may have succeeded unheard
-	createdAt time.Time // before the first create was sent
+	name      string      // empty until it is known to exist
+	uncertain bool        // a create may have succeeded unheard
+	term      driver.Term // that the create has earned
 }
 
 func (n *node) path() string { return n.parent + "/" + n.name }
 
-// ensure creates the node, unless it exists.
-func (n *node) ensure(data []byte) error {
+// ensure creates the node, unless it exists. It first sees whether req would be
+// refused: for as long as a refused claim's node is there, it refuses others.
+func (n *node) ensure(req *driver.Request) error {
 	if err := n.recover(); err != nil || n.name != "" {
 		return err
 	}
-	for {
-		n.createdAt, n.uncertain = time.Now(), true
-		created, err := n.session.conn.Create(n.parent+"/"+n.prefix, data, zk.FlagEphemeralSequential, n.acl)
-		if err == nil {
-			n.name, n.uncertain = path.Base(created), false
-			return nil
-		}
-		if n.uncertain = !errors.Is(err, zk.ErrNoNode) && !isPermanent(err); !errors.Is(err, zk.ErrNoNode) {
-			return err
-		}
-		// The server sweeps a container away once it is empty, perhaps before we try again.
-		if err := n.createAncestor(n.parent); err != nil {
+	l := n.session.list(n.parent)
+	if l.queue.refusal(req) != nil {
+		l = n.session.listAfresh(n.parent)
+	}
+	if err := cmp.Or(l.err, l.queue.refusal(req)); err != nil {
+		return err
+	}
+	if l.joined >= renumberAt {
+		if err := n.renumber(l.queue); err != nil {
 			return err
 		}
 	}
+	for hasParent := l.queue != nil; ; hasParent = false { // an empty container may be swept away at any moment
+		if !hasParent {
+			if err := n.session.call(func(*zk.Conn) error { return n.createAncestor(n.parent) }); err != nil {
+				return err
+			}
+		}
+		if err := n.session.call(func(*zk.Conn) error { return n.create(describe(req)) }); !errors.Is(err, zk.ErrNoNode) {
+			return err
+		}
+	}
+}
+
+// renumber stays out of a queue whose numbers are running out. Once it has
+// drained, its node is deleted, and they start again.
+func (n *node) renumber(q queue) error {
+	if len(q) > 0 {
+		return driver.ErrBusy
+	}
+	if err := n.session.delete(n.parent); !errors.Is(err, zk.ErrNoNode) {
+		return err
+	}
+	return nil
+}
+
+func (n *node) create(data []byte) error {
+	n.term = n.session.nextTerm()
+	created, err := n.session.conn.Create(n.parent+"/"+n.prefix, data, zk.FlagEphemeralSequential, n.acl)
+	if err == nil {
+		n.name = path.Base(created)
+	}
+	n.uncertain = err != nil && !errors.Is(err, zk.ErrNoNode) && !isPermanent(err)
+	return err
 }
 
 func (n *node) createAncestor(at string) (err error) {
@@ -69,27 +104,15 @@ func (n *node) recover() error {
 	if !n.uncertain {
 		return nil
 	}
-	if _, err := n.session.conn.Sync(n.parent); err != nil { // we may now be on a server that lags
-		return err
+	l := n.session.listAfresh(n.parent) // we may now be on a server that lags
+	if l.err != nil {
+		return l.err
 	}
-	names, err := n.siblings()
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, n.prefix) }); i >= 0 {
-		n.name = names[i]
+	if i := slices.IndexFunc(l.queue, func(e entry) bool { return strings.HasPrefix(e.name, n.prefix) }); i >= 0 {
+		n.name = l.queue[i].name
 	}
 	n.uncertain = false
 	return nil
-}
-
-// siblings returns the names in the queue, its own among them.
-func (n *node) siblings() ([]string, error) {
-	names, _, err := n.session.conn.Children(n.parent)
-	if errors.Is(err, zk.ErrNoNode) {
-		return nil, nil
-	}
-	return names, err
 }
 
 func (n *node) mayExist() bool { return (n.name != "" || n.uncertain) && !n.session.isOver() }
@@ -99,7 +122,7 @@ func (n *node) remove() (found bool, err error) {
 	if err := n.recover(); err != nil || n.name == "" {
 		return false, err
 	}
-	switch err := n.session.conn.Delete(n.path(), -1); {
+	switch err := n.session.delete(n.path()); {
 	case err == nil || errors.Is(err, zk.ErrNoNode):
 		n.name = ""
 		return err == nil, nil

@@ -1,10 +1,13 @@
 package dlockzk
 
 import (
+	"bytes"
 	"maps"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -90,10 +93,10 @@ func TestWaitersWatchOnlyWhatCanUnblockThem(t *testing.T) {
 	})
 }
 
-// Not parallel: it changes lastSequence.
+// Not parallel: it changes renumberAt.
 func TestQueueDrainsAndStartsAgainBeforeItsNumbersRunOut(t *testing.T) {
-	defer func(last int) { lastSequence = last }(lastSequence)
-	lastSequence = 1
+	defer func(at uint32) { renumberAt = at }(renumberAt)
+	renumberAt = 2
 	r, _ := startRig(t)
 	mutex := r.client(longTTL).Mutex("k")
 	first := locktest.Take(t, mutex)
@@ -152,4 +155,52 @@ func TestOutageIsNeverBusy(t *testing.T) {
 		testenv.IsNot(t, err, dlock.ErrBusy)
 	}
 	testenv.Contains(t, err.Error(), server.Addr)
+}
+
+func TestRefusedCallMakesNoNode(t *testing.T) {
+	t.Parallel()
+	r, _ := startRig(t)
+	client := r.client(longTTL)
+	locktest.Take(t, client.Semaphore("k", 1))
+	locktest.WantBusy(t, client.Semaphore("k", 1))
+	testenv.Is(t, locktest.Wait(t.Context(), client.Semaphore("k", 2)).Err(t), dlock.ErrConflict)
+
+	_, stat, err := r.view.Get(r.root + "/k")
+	testenv.OK(t, err)
+	testenv.Equal(t, "changes to the queue", stat.Cversion, 1)
+}
+
+func TestCrowdOfWaitersSharesItsListings(t *testing.T) {
+	t.Parallel()
+	const crowd = 500
+	r, _ := startRig(t)
+	client, proxy := r.proxied(longTTL)
+	locktest.Take(t, client.Mutex("k"))
+	var listings atomic.Int32
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		listings.Add(int32(bytes.Count(c.Data, []byte(r.root+"/k\x00"))))
+		return true
+	})
+	for range crowd {
+		locktest.Wait(t.Context(), client.Mutex("k"))
+	}
+	r.awaitClaims("k", 1+crowd)
+	if n := listings.Load(); n == 0 || n >= crowd {
+		t.Errorf("%d waiters made %d listings", crowd, n)
+	}
+}
+
+func TestWaiterThatHearsNoMoreAfterItsWakingIsUnavailable(t *testing.T) {
+	t.Parallel()
+	r, _ := startRig(t)
+	client, proxy := r.proxied(longTTL)
+	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
+	waiter := r.enqueue("k", client.Mutex("k"))
+	asked := proxy.Once(requestFor(opExists), testenv.HoldUntil(nil))
+	testenv.OK(t, holder.Unlock())
+	testenv.Receive(t, asked)
+
+	time.Sleep(overdueAfter)
+	waiter.Cancel()
+	testenv.Is(t, waiter.Err(t), dlock.ErrUnavailable)
 }

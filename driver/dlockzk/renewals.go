@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/go-zookeeper/zk"
 
@@ -19,7 +18,7 @@ var errGone = fmt.Errorf("%w: its node has expired or was deleted", driver.ErrLo
 
 // renewals gathers a session's renewals into shared transactions. A transaction
 // that only checks nodes still goes through the leader and a quorum, so its
-// commit shows that the session was alive after it was sent.
+// commit earns a term.
 type renewals struct {
 	mu      sync.Mutex
 	pending []renewal
@@ -60,7 +59,7 @@ func (r *renewals) next() (batch []renewal) {
 
 func (s *session) commit(batch []renewal) {
 	for len(batch) > 0 {
-		start := time.Now()
+		term := s.nextTerm()
 		missing, err := s.check(batch)
 		if missing >= 0 { // the whole transaction failed for that one
 			batch[missing].report(driver.Term{}, errGone)
@@ -68,7 +67,7 @@ func (s *session) commit(batch []renewal) {
 			continue
 		}
 		for _, r := range batch {
-			r.report(driver.Term{Start: start, Length: s.termLength()}, err)
+			r.report(term, err)
 		}
 		return
 	}

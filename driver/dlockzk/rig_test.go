@@ -1,6 +1,7 @@
 package dlockzk
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"log"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -105,15 +107,33 @@ const (
 	opMulti  = 14
 )
 
-// concerns reports whether c is a request of the given kind, or follows one.
-func concerns(c *testenv.Chunk, op uint32) bool {
-	return len(c.Request) >= 12 && binary.BigEndian.Uint32(c.Request[8:]) == op
+// frames returns the messages in c, each without its length. Small ones come whole.
+func frames(c *testenv.Chunk) (messages [][]byte) {
+	for data := c.Data; len(data) >= 12; {
+		end := min(4+int(binary.BigEndian.Uint32(data)), len(data))
+		messages, data = append(messages, data[4:end]), data[end:]
+	}
+	return messages
+}
+
+// find returns the id of a request of the given kind about a lock, or 0.
+func find(c *testenv.Chunk, op uint32) (id uint32) {
+	for _, m := range frames(c) {
+		if !c.IsReply && bytes.Contains(m, []byte("/tests/")) && binary.BigEndian.Uint32(m[4:]) == op {
+			return binary.BigEndian.Uint32(m)
+		}
+	}
+	return 0
 }
 
 func requestFor(op uint32) func(*testenv.Chunk) bool {
-	return func(c *testenv.Chunk) bool { return !c.IsReply && concerns(c, op) }
+	return func(c *testenv.Chunk) bool { return find(c, op) != 0 }
 }
 
 func replyTo(op uint32) func(*testenv.Chunk) bool {
-	return func(c *testenv.Chunk) bool { return c.IsReply && concerns(c, op) }
+	var asked atomic.Uint32
+	return func(c *testenv.Chunk) bool {
+		asked.CompareAndSwap(0, find(c, op))
+		return c.IsReply && asked.Load() != 0 && slices.ContainsFunc(frames(c), func(m []byte) bool { return binary.BigEndian.Uint32(m) == asked.Load() })
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"sync"
 	"time"
 
@@ -26,24 +27,31 @@ type session struct {
 	life context.Context
 	end  context.CancelFunc
 
-	credentials []byte
-	asked       time.Duration
-
+	calls    chan struct{}
+	listings listings
 	watches  watches
 	renewals renewals
 
-	mu                sync.Mutex
-	up                chan struct{} // closed while there is a connection to use
-	isUp              bool
-	giveUp            *time.Timer   // runs while there is none
-	dialErr           error         // the latest
+	mu          sync.Mutex
+	credentials []byte        // until a server has taken them
+	socket      net.Conn      // the latest
+	up          chan struct{} // closed while there is a connection to use
+	isUp        bool
+	giveUp      *time.Timer // runs while there is none
+	failure     error       // why there is none, if known
+	disconnects int
+	stalls      int // handshakes in a row that went unanswered
+
 	shortest, longest time.Duration // of the timeouts that servers have granted
-	holds             int
-	closing           bool
+	heard             time.Time     // the leader has heard of the session since
+
+	holds   int
+	closing bool
 }
 
 func openSession(servers []string, timeout time.Duration, cfg *Config) (*session, error) {
-	s := &session{asked: timeout, up: make(chan struct{})}
+	s := &session{up: make(chan struct{}), calls: make(chan struct{}, maxCalls)}
+	s.listings.next, s.watches.bells = make(map[string]*listing), make(map[string]map[bell]struct{})
 	s.life, s.end = context.WithCancel(context.Background())
 	if cfg.Username != "" {
 		s.credentials = []byte(cfg.Username + ":" + cfg.Password)
@@ -59,6 +67,7 @@ func openSession(servers []string, timeout time.Duration, cfg *Config) (*session
 	}
 	s.giveUp = time.AfterFunc(max(timeout, tryPatience), s.end)
 	context.AfterFunc(s.life, s.conn.Close)
+	go s.beat()
 	return s, nil
 }
 
@@ -82,24 +91,33 @@ func (s *session) connected() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.credentials != nil {
-		go s.authenticate(s.credentials)
-	} else if !s.isUp {
-		s.isUp, s.dialErr = true, nil
+		go s.authenticate(s.credentials, s.disconnects)
+	} else {
+		s.markUp()
+	}
+}
+
+// markUp needs s.mu.
+func (s *session) markUp() {
+	if !s.isUp {
+		s.isUp, s.failure = true, nil
 		close(s.up)
 		s.giveUp.Stop()
 	}
 }
 
 // authenticate needs to succeed only once: zk.Conn repeats it on reconnecting.
-func (s *session) authenticate(credentials []byte) {
-	if s.conn.AddAuth("digest", credentials) != nil {
-		return // the connection has failed, and the next one tries again
-	}
+// If the connection fails meanwhile, the next one tries again.
+func (s *session) authenticate(credentials []byte, disconnects int) {
+	err := s.conn.AddAuth("digest", credentials)
 	s.mu.Lock()
-	s.credentials = nil
-	s.mu.Unlock()
-	if s.conn.State() == zk.StateHasSession {
-		s.connected()
+	defer s.mu.Unlock()
+	if isPermanent(err) {
+		s.failure = err
+		s.end()
+	} else if err == nil && s.disconnects == disconnects {
+		s.credentials = nil
+		s.markUp()
 	}
 }
 
@@ -109,7 +127,7 @@ func (s *session) authenticate(credentials []byte) {
 func (s *session) markDown() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.isUp {
+	if s.disconnects++; s.isUp {
 		s.isUp, s.up = false, make(chan struct{})
 		s.giveUp.Reset(s.longest)
 	}
@@ -138,8 +156,8 @@ func (s *session) trouble() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.dialErr != nil:
-		return fmt.Errorf("%w: %s", driver.ErrUnavailable, s.dialErr.Error()) // a timeout must not match the caller's
+	case s.failure != nil:
+		return unavailable(s.failure)
 	case s.isOver() && s.longest > 0:
 		return errSessionOver
 	case !s.isUp:
@@ -152,17 +170,10 @@ func (s *session) trouble() error {
 func (s *session) negotiated(timeout time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.shortest == 0 || timeout < s.shortest {
+	if s.stalls = 0; s.shortest == 0 || timeout < s.shortest {
 		s.shortest = timeout
 	}
 	s.longest = max(s.longest, timeout)
-}
-
-// termLength leaves a third of the timeout for news of us to reach the leader.
-func (s *session) termLength() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.shortest * 2 / 3
 }
 
 func (s *session) checkTTL(ttl time.Duration) error {

@@ -17,13 +17,11 @@ type watches struct {
 // A bell has room for one ring.
 type bell chan struct{}
 
-// add rings b when the node at path changes or goes, or already has.
-func (w *watches) add(conn *zk.Conn, path string, b bell) error {
+// watch rings b when the node at path changes or goes, or already has.
+func (s *session) watch(path string, b bell) error {
+	w := &s.watches
 	w.mu.Lock()
 	_, watched := w.bells[path]
-	if w.bells == nil {
-		w.bells = make(map[string]map[bell]struct{})
-	}
 	if !watched {
 		w.bells[path] = make(map[bell]struct{})
 	}
@@ -33,7 +31,10 @@ func (w *watches) add(conn *zk.Conn, path string, b bell) error {
 		return nil
 	}
 
-	_, _, _, err := conn.GetW(path) // ExistsW would leave a watch on a node that has gone
+	err := s.call(func(conn *zk.Conn) error {
+		_, _, _, err := conn.GetW(path) // ExistsW would leave a watch on a node that has gone
+		return err
+	})
 	if err != nil {
 		w.fire(path)
 	}

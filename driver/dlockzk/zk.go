@@ -6,9 +6,9 @@
 //
 // A session is not a lease: a server that is cut off still answers reads, and
 // the client hears of an expiry only after it has reconnected. So a lease is
-// valid for two thirds of the session's timeout, from the sending of a write
-// that the ensemble has committed. A live session would also keep a lost claim
-// for ever, so the backend deletes one that has not been renewed for its TTL.
+// valid for at most two thirds of the session's timeout, from the sending of a
+// write that the ensemble has committed. A live session would also keep a lost
+// claim for ever, so the backend deletes one that goes unrenewed for its TTL.
 package dlockzk
 
 import (
@@ -133,11 +133,13 @@ func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
 // Close ends the backend's sessions. That would free their locks while work
 // may still be running, so a session that holds any lasts until they expire.
 func (b *Backend) Close() error {
+	var closing sync.WaitGroup
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	b.stop()
 	for _, s := range b.sessions {
-		s.closeWhenIdle()
+		closing.Go(s.closeWhenIdle)
 	}
+	b.mu.Unlock()
+	closing.Wait()
 	return nil
 }

@@ -20,9 +20,9 @@ func TestConformance(t *testing.T) {
 			Open:  func() driver.Backend { return r.backend(Config{}, server.Addr) },
 			Locks: func() int { return len(r.children(r.root)) },
 			Waiters: func(key string) (n int) {
-				names := r.claims(key)
-				for _, name := range names {
-					if ahead, _ := entriesBefore(parseEntry(name), names); blockers(parseEntry(name), ahead) != nil {
+				q := parseQueue(r.claims(key))
+				for i, e := range q {
+					if q[:i].blockers(e) != nil {
 						n++
 					}
 				}
