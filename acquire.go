@@ -112,7 +112,7 @@ func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) e
 	case err != nil:
 		return withContextError(ctx, err)
 	}
-	h.token = grant.Token
+	h.token, h.domain = grant.Token, grant.TokenDomain
 	h.extend(grant.Term)
 	return nil
 }

@@ -58,6 +58,21 @@ func WithoutLeases(ctx context.Context) context.Context {
 	return leaseless{ctx}
 }
 
+// Detach returns a context with ctx's values and leases, but not its deadline or
+// cancellation, for work that must finish even if its caller leaves. Unlike one
+// from [context.WithoutCancel], it still ends when any of those leases does.
+func Detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	return ownershipIn(ctx).attach(detached), cancel
+}
+
+func (o *ownership) attach(ctx context.Context) context.Context {
+	if o == nil {
+		return ctx
+	}
+	return o.lease.Context(o.outer.attach(ctx))
+}
+
 type leaseless struct{ context.Context }
 
 func (c leaseless) Value(key any) any {

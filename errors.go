@@ -40,7 +40,7 @@ var (
 
 // An Error says which operation failed, on which key, and why.
 type Error struct {
-	Op  string // "new", "lock", "hold", "unlock", "shutdown" or "close"
+	Op  string // "new", "lock", "hold", "unlock", "shutdown", "close" or "fence"
 	Key string // empty if the failure concerns no one key
 	Err error
 }

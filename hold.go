@@ -16,6 +16,7 @@ type hold struct {
 	claim  driver.Claim
 	root   *share
 	token  int64
+	domain string
 
 	users      int           // leases that have not ended; renewal stops at 0
 	validUntil time.Time     // zero until granted

@@ -1,11 +1,14 @@
 package dlock
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/go-dlock/dlock/driver"
 )
 
 // A Lease is one acquisition of a lock. It is renewed until it is unlocked or
@@ -88,6 +91,13 @@ func (l *Lease) TokenFor(key string) (int64, bool) {
 	}
 	return 0, false
 }
+
+// TokenDomain names the tokens that the lease's can be compared with: "clock"
+// on memory and Redis, and "zookeeper".
+func (l *Lease) TokenDomain() string { return cmp.Or(l.shares[0].hold.domain, "clock") }
+
+// Exclusive reports whether the lease is on a mutex, or several, and so can fence.
+func (l *Lease) Exclusive() bool { return l.locker.mode == driver.Exclusive }
 
 func (l *Lease) shareOf(key string) *share {
 	if i, found := slices.BinarySearch(l.locker.keys, key); found {

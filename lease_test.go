@@ -139,6 +139,21 @@ func TestLosingOneKeyLosesTheLeaseAndReleasesNothing(t *testing.T) {
 	})
 }
 
+func TestDetachedWorkOutlivesItsCallerButNoLease(t *testing.T) {
+	run(t, func(r *rig) {
+		request, hangUp := context.WithCancel(r.Context())
+		_, outer := r.hold(request, r.client.Mutex("outer", dlock.WithMaxHold(time.Minute)))
+		_, inner := r.hold(outer, r.rival.Mutex("inner"))
+		detached, cancel := dlock.Detach(inner)
+		defer cancel()
+
+		hangUp()
+		testenv.OK(r, r.client.Mutex("outer").TryDo(detached, noWork))
+		pass(time.Minute)
+		testenv.Is(r, context.Cause(detached), dlock.ErrLost)
+	})
+}
+
 func TestDoJoinsTheLossWithTheWorksError(t *testing.T) {
 	run(t, func(r *rig) {
 		r.store.Divert(memtest.Renew, r.hang)

@@ -95,7 +95,12 @@ type Grant struct {
 	// Token is positive, and higher than that of every earlier grant of the key
 	// that this one excludes.
 	Token int64
-	Term  Term
+
+	// TokenDomain names the tokens that this one can be compared with. Empty
+	// means "clock": those that keep up with the time in microseconds.
+	TokenDomain string
+
+	Term Term
 }
 
 // A Term is a span in which the store grants no conflicting claim, as long as

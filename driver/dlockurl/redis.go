@@ -16,6 +16,12 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis"
 )
 
+var redisClients = map[string]func(*location) (redis.UniversalClient, error){
+	"redis": singleClient, "rediss": singleClient, "unix": singleClient,
+	"redis+sentinel": sentinelClient, "rediss+sentinel": sentinelClient,
+	"redis+cluster": clusterClient, "rediss+cluster": clusterClient,
+}
+
 func openRedis(l *location, connect func(*location) (redis.UniversalClient, error)) (driver.Backend, error) {
 	cfg, err := redisConfig(l)
 	if err != nil {

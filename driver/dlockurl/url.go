@@ -25,6 +25,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 )
@@ -39,22 +41,52 @@ func Open(ctx context.Context, rawURL string) (driver.Backend, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("dlockurl: %w", err)
 	}
+	return open(rawURL, (*location).backend)
+}
+
+// OpenRedis returns a client of the Redis that rawURL names, for the guards,
+// whose records do not live in a backend. The caller closes it. Give them the
+// namespace too: it is the URL's prefix, unless that is the default.
+//
+// The URL of any other backend, Redlock among them, is [errors.ErrUnsupported].
+func OpenRedis(rawURL string) (rdb redis.UniversalClient, namespace string, err error) {
+	rdb, err = open(rawURL, func(l *location) (redis.UniversalClient, error) {
+		connect := redisClients[l.Scheme]
+		if connect == nil {
+			return nil, errNotRedis
+		}
+		cfg, err := redisConfig(l)
+		if err != nil {
+			return nil, err
+		}
+		if cfg.Prefix != "lock:" {
+			namespace = cfg.Prefix
+		}
+		return connect(l)
+	})
+	return rdb, namespace, err
+}
+
+var errNotRedis = fmt.Errorf("dlockurl: %w: use redis://host:port, rediss://, unix://, redis+sentinel:// or redis+cluster://", errors.ErrUnsupported)
+
+// open calls connect, and keeps the password out of its errors.
+func open[T any](rawURL string, connect func(*location) (T, error)) (none T, err error) {
 	l, err := parse(strings.TrimSpace(rawURL)) // secrets read from files end in a newline
 	if err != nil {
-		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
+		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
 	}
-	backend, err := l.open()
+	opened, err := connect(l)
 	switch {
-	case err == nil:
-		return backend, nil
+	case err == nil || errors.Is(err, errNotRedis):
+		return opened, err
 	case l.mayQuotePassword:
-		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
+		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
 	case l.options.Has("password") && strings.Contains(err.Error(), "unexpected option"): // perhaps what follows an "&" in it
-		return nil, fmt.Errorf("dlockurl: %w: the backend URL has an unknown option; check their names, and percent-encode the password", driver.ErrInvalid)
+		return none, fmt.Errorf("dlockurl: %w: the backend URL has an unknown option; check their names, and percent-encode the password", driver.ErrInvalid)
 	case errors.Is(err, driver.ErrInvalid):
-		return nil, err
+		return none, err
 	default:
-		return nil, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
+		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
 	}
 }
 
@@ -94,19 +126,16 @@ func parse(rawURL string) (*location, error) {
 	return l, nil
 }
 
-func (l *location) open() (driver.Backend, error) {
+func (l *location) backend() (driver.Backend, error) {
+	if connect := redisClients[l.Scheme]; connect != nil {
+		return openRedis(l, connect)
+	}
 	switch l.Scheme {
 	case "mem":
 		if l.hosts[0] != "" || l.User != nil || l.Path != "" || len(l.options) > 0 {
 			return nil, errors.New("mem:// takes no address and no options")
 		}
 		return dlockmem.New(), nil
-	case "redis", "rediss", "unix":
-		return openRedis(l, singleClient)
-	case "redis+sentinel", "rediss+sentinel":
-		return openRedis(l, sentinelClient)
-	case "redis+cluster", "rediss+cluster":
-		return openRedis(l, clusterClient)
 	case "redlock", "redlocks":
 		return openRedlock(l)
 	case "zk":

@@ -1,6 +1,7 @@
 package dlockurl_test
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -54,6 +55,20 @@ func TestOpensRedis(t *testing.T) {
 	testenv.Await(t, "only the test is connected", func() bool {
 		return rdb.InfoMap(t.Context(), "clients").Item("Clients", "connected_clients") == "1"
 	})
+}
+
+func TestOpensTheRedisOfAURLForTheGuards(t *testing.T) {
+	server := redistest.Start(t)
+	for options, want := range map[string]string{"": "", "?prefix=lock:": "", "/2?prefix=shop:&replicas=1&pool_size=2": "shop:"} {
+		rdb, namespace, err := dlockurl.OpenRedis(server.URL() + options)
+		testenv.OK(t, err)
+		testenv.OK(t, errors.Join(rdb.Ping(t.Context()).Err(), rdb.Close()))
+		testenv.Equal(t, "the namespace", namespace, want)
+	}
+	for url, want := range map[string]error{"mem://": errors.ErrUnsupported, "redlock://a,b,c": errors.ErrUnsupported, "redis://a,b": dlock.ErrInvalid} {
+		_, _, err := dlockurl.OpenRedis(url)
+		testenv.Is(t, err, want)
+	}
 }
 
 func TestOpensSentinel(t *testing.T) {

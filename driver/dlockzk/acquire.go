@@ -173,7 +173,7 @@ func (c *claim) awaitChange(ctx context.Context, blocking queue) error {
 // only a read, so the term rests on the create or, if that is old, a renewal.
 func (c *claim) confirm() (driver.Grant, error) {
 	n, s := c.node, c.node.session
-	grant := driver.Grant{Term: n.term}
+	grant := driver.Grant{TokenDomain: "zookeeper", Term: n.term}
 	err := s.call(func(conn *zk.Conn) error {
 		exists, stat, err := conn.Exists(n.path())
 		if err == nil && !exists {

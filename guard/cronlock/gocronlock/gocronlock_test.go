@@ -1,0 +1,94 @@
+package gocronlock_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-co-op/gocron/v2"
+	"github.com/google/uuid"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/guard/cronlock"
+	"github.com/go-dlock/dlock/guard/cronlock/gocronlock"
+	"github.com/go-dlock/dlock/guard/internal/schedtest"
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+func Example() {
+	client, _ := dlock.New(dlockmem.New(), nil)
+	defer client.Close()
+	guard, _ := cronlock.NewMemory(client, nil) // NewRedis, for several instances
+	scheduler, _ := gocron.NewScheduler()
+
+	jobs, done := gocronlock.Scheduler{Cron: scheduler, Guard: guard}, make(chan bool, 9)
+	_, _ = jobs.NewJob("report", gocron.DurationJob(time.Second), func(context.Context) error {
+		done <- true
+		return nil
+	})
+	scheduler.Start()
+
+	fmt.Println(<-done, scheduler.Shutdown())
+	// Output: true <nil>
+}
+
+func newScheduler(t *testing.T, in schedtest.Instance) gocronlock.Scheduler {
+	late := gocron.WithEventListeners(gocron.BeforeJobRuns(func(uuid.UUID, string) { time.Sleep(in.Lag) }))
+	scheduler, err := gocron.NewScheduler(gocron.WithLocation(time.UTC), gocron.WithStopTimeout(time.Hour), gocron.WithGlobalJobOptions(late))
+	testenv.OK(t, err)
+	scheduler.Start()
+	t.Cleanup(func() { testenv.OK(t, scheduler.Shutdown()) })
+	return gocronlock.Scheduler{Cron: scheduler, Guard: in.Guard, OnError: in.OnError}
+}
+
+func TestWithTheRealScheduler(t *testing.T) {
+	schedtest.Run(t, func(t *testing.T, in schedtest.Instance) {
+		definition := gocron.CronJob(in.Spec, false)
+		if in.Spec == "a minute" {
+			definition = gocron.DurationJob(time.Minute)
+		}
+		_, err := newScheduler(t, in).NewJob("job", definition, in.Job)
+		testenv.OK(t, err)
+	}, "* * * * *", "@every 1m", "a minute")
+}
+
+func TestCalendarJobsRunOnce(t *testing.T) {
+	noonAndSix := gocron.NewAtTimes(gocron.NewAtTime(12, 0, 0), gocron.NewAtTime(18, 0, 0))
+	january := func(day int) time.Time { return time.Date(2000, 1, day, 0, 0, 0, 0, time.UTC) }
+	for want, definition := range map[int32]gocron.JobDefinition{
+		80: gocron.DailyJob(1, noonAndSix),
+		12: gocron.WeeklyJob(1, gocron.NewWeekdays(time.Monday), noonAndSix),
+		4:  gocron.MonthlyJob(1, gocron.NewDaysOfTheMonth(2), noonAndSix),
+		3:  gocron.OneTimeJob(gocron.OneTimeJobStartDateTimes(january(2), january(3), january(20))),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var runs atomic.Int32
+			in := schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { t.Error(err) }}
+			for _, in.Lag = range []time.Duration{0, 2 * time.Second} {
+				_, err := newScheduler(t, in).NewJob("job", definition, func(context.Context) error {
+					runs.Add(1)
+					return nil
+				})
+				testenv.OK(t, err)
+			}
+			time.Sleep(40 * 24 * time.Hour)
+			testenv.Equal(t, "runs in 40 days", runs.Load(), want)
+		})
+	}
+}
+
+func TestSchedulesThatInstancesCannotAgreeOnAreRefused(t *testing.T) {
+	jobs := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t)})
+	for _, definition := range []gocron.JobDefinition{
+		gocron.DurationRandomJob(time.Second, time.Minute), gocron.DailyJob(2, gocron.NewAtTimes(gocron.NewAtTime(0, 0, 0))),
+	} {
+		_, err := jobs.NewJob("job", definition, func(context.Context) error { return nil })
+		testenv.Is(t, err, errors.ErrUnsupported)
+	}
+	testenv.Equal(t, "jobs", len(jobs.Cron.Jobs()), 0)
+}

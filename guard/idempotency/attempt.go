@@ -1,0 +1,48 @@
+package idempotency
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// An Attempt is a run of the work for a key.
+type Attempt struct {
+	// ID stands for the key, with its caller and route under the middleware, and
+	// Fingerprint for the payload. Each is 22 ASCII characters, and case-sensitive.
+	ID, Fingerprint string
+
+	retention time.Duration
+	outer     *Attempt
+	forgotten atomic.Bool
+
+	found  record // that was there first
+	ending ending
+	final  record // if it ended as done
+}
+
+// An ending is what becomes of an attempt's record.
+type ending uint8
+
+const (
+	undone    ending = iota // it is deleted
+	done                    // it is replaced
+	abandoned               // it is left to expire
+)
+
+type attemptKey struct{}
+
+// FromContext returns the innermost attempt whose work was given ctx.
+func FromContext(ctx context.Context) (*Attempt, bool) {
+	a, found := ctx.Value(attemptKey{}).(*Attempt)
+	return a, found
+}
+
+// Forget declares that the work which was given ctx has done nothing that a
+// repeat would do twice. Its result is not kept, and its key is usable again.
+// Outside such work, Forget has no effect.
+func Forget(ctx context.Context) {
+	for a, _ := FromContext(ctx); a != nil; a = a.outer {
+		a.forgotten.Store(true)
+	}
+}

@@ -1,0 +1,146 @@
+// Package idempotency runs work once for each key, and gives repeats its result.
+//
+// Packages dlockgin and dlockhttp have middleware for it, which implements the
+// Idempotency-Key header. [Store.Do] serves anything else, such as a consumer
+// of messages.
+//
+// A process that dies during the work leaves its key usable again after a TTL,
+// whatever the work had written by then. If that must not be repeated, store
+// [Attempt.ID] in the same transaction, under a unique constraint.
+package idempotency
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/guard/internal/state"
+)
+
+const guard = "idempotency"
+
+// The reasons, beside dlock.ErrUnavailable, for which [Store.Do] does not run the work.
+var (
+	ErrInFlight = errors.New("idempotency: the first request with this key is still running")
+	ErrMismatch = errors.New("idempotency: this key was used with another payload")
+	ErrNotKept  = errors.New("idempotency: the work was done, but its result was not kept")
+)
+
+// Config holds a Store's settings. A zero field takes its default.
+type Config struct {
+	// Retention is how long a result is kept. The default is 24 hours.
+	Retention time.Duration
+
+	// TTL is the longest that a dead process blocks its key. A live one renews
+	// it for as long as the work runs. The default is 10 s.
+	TTL time.Duration
+
+	// MaxResult is the size of the largest result that is kept. The default is
+	// 256 KiB, and the most 16 MiB.
+	MaxResult int
+
+	// Namespace sets apart deployments that share a Redis.
+	Namespace string
+
+	// Logger hears of keys that were lost during their work. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Store remembers keys and their results. It is safe for concurrent use, and needs no closing.
+type Store struct {
+	cfg    Config
+	leases *dlock.Client // on the records, as claim.go explains
+}
+
+// NewMemory returns a store for this process alone. A nil cfg means the
+// defaults. Once it holds 256 MiB it is unavailable to new keys, until old ones expire.
+func NewMemory(cfg *Config) (*Store, error) { return newStore(state.NewMemory(), cfg) }
+
+// NewRedis returns a store on rdb, which may be a Sentinel or Cluster client,
+// without any I/O. A nil cfg means the defaults.
+func NewRedis(rdb redis.UniversalClient, cfg *Config) (*Store, error) {
+	table, err := state.NewRedis(guard, rdb, 2*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	return newStore(table, cfg)
+}
+
+func newStore(table state.Table, given *Config) (*Store, error) {
+	cfg := *cmp.Or(given, &Config{})
+	cfg.Retention, cfg.TTL, cfg.MaxResult = cmp.Or(cfg.Retention, 24*time.Hour), cmp.Or(cfg.TTL, 10*time.Second), cmp.Or(cfg.MaxResult, 256<<10)
+	if cfg.MaxResult < 0 || cfg.MaxResult > 16<<20 {
+		return nil, state.Invalid(guard, fmt.Sprintf("a largest result of %d bytes is not from 1 to 16 MiB", cfg.MaxResult))
+	}
+	if err := cmp.Or(state.CheckDuration(guard, "a retention", cfg.Retention), state.CheckDuration(guard, "a TTL", cfg.TTL)); err != nil {
+		return nil, err
+	}
+	leases, err := dlock.New(records{table}, &dlock.Config{TTL: cfg.TTL, Logger: cfg.Logger})
+	if err != nil {
+		return nil, err
+	}
+	return &Store{cfg, leases}, nil
+}
+
+// MaxResult returns the size of the largest result that the store keeps.
+func (s *Store) MaxResult() int { return s.cfg.MaxResult }
+
+// A Request names a piece of work.
+type Request struct {
+	// Key is any string but the empty one. Include in it whose key it is.
+	Key string
+
+	// Payload is what a repeat must match. Only a digest of it is kept.
+	Payload []byte
+
+	// Retention, if not 0, replaces the store's.
+	Retention time.Duration
+}
+
+// Do runs work and keeps its result, or returns the result of the call that did.
+//
+// An error from work means that it has done nothing: Do returns it, and the key
+// is usable again. So return a failure that must not be repeated as a result.
+// The exception is [ErrNotKept], which says that the work is done and has no
+// result to keep. Repeats get that error, as they do after too large a result.
+//
+// work's context ends if the key cannot be renewed, before a repeat can start.
+// If work panics, the key is usable again after a TTL, as after a crash.
+func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) ([]byte, error)) (result []byte, replayed bool, err error) {
+	if req.Key == "" || work == nil {
+		return nil, false, state.Invalid(guard, "the key is empty, or the work nil")
+	}
+	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload)), retention: cmp.Or(req.Retention, s.cfg.Retention)}
+	if err := state.CheckDuration(guard, "a retention", a.retention); err != nil {
+		return nil, false, err
+	}
+	a.outer, _ = FromContext(ctx)
+	ctx = context.WithValue(ctx, attemptKey{}, a)
+
+	lease, err := s.leases.Mutex("idempotency " + a.ID).TryLock(ctx)
+	if errors.Is(err, dlock.ErrBusy) {
+		result, err = a.found.answer(a.Fingerprint)
+		return result, err == nil, err
+	} else if err != nil {
+		return nil, false, fmt.Errorf("%s: %w", guard, errors.Unwrap(err))
+	}
+	defer lease.Unlock() // which stores the ending, in the background if need be
+
+	a.ending = abandoned
+	result, err = work(lease.Context(ctx))
+	switch {
+	case a.forgotten.Load() || (err != nil && !errors.Is(err, ErrNotKept)):
+		a.ending = undone
+	case err != nil || len(result) > s.cfg.MaxResult:
+		a.ending, a.final = done, newRecord(stateNotKept, a.Fingerprint, "")
+	default:
+		a.ending, a.final = done, newRecord(stateDone, a.Fingerprint, string(result))
+	}
+	return result, false, err
+}

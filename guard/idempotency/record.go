@@ -1,0 +1,40 @@
+package idempotency
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-dlock/dlock"
+)
+
+// A record is "dlock1 <state> <fingerprint> <rest>". Releases that run side by
+// side read each other's, so a change needs a new version.
+type record string
+
+const (
+	recordVersion = "dlock1"
+
+	stateRunning = "running" // the rest names the attempt
+	stateDone    = "done"    // the rest is the result
+	stateNotKept = "unkept"
+)
+
+func newRecord(state, fingerprint, rest string) record {
+	return record(recordVersion + " " + state + " " + fingerprint + " " + rest)
+}
+
+// answer returns what r means for a repeat.
+func (r record) answer(fingerprint string) (result []byte, err error) {
+	switch fields := strings.SplitN(string(r), " ", 4); {
+	case len(fields) < 4 || fields[0] != recordVersion:
+		return nil, fmt.Errorf("%s: %w: this release cannot read the key's record", guard, dlock.ErrUnavailable)
+	case fields[2] != fingerprint:
+		return nil, ErrMismatch
+	case fields[1] == stateRunning:
+		return nil, ErrInFlight
+	case fields[1] == stateDone:
+		return []byte(fields[3]), nil
+	default:
+		return nil, ErrNotKept
+	}
+}

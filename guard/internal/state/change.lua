@@ -1,0 +1,14 @@
+-- Applies a Change. Returns 1 if it did, and otherwise the record, or "".
+--
+-- KEYS  the record
+-- ARGV  ours; 1 if no record will do too; the new value, or "" to delete; its TTL in ms
+
+local found = redis.call('GET', KEYS[1])
+if found ~= ARGV[1] and (found or ARGV[2] ~= '1') then
+  return found or ''
+elseif ARGV[3] == '' then
+  redis.call('DEL', KEYS[1])
+else
+  redis.call('SET', KEYS[1], ARGV[3], 'PX', ARGV[4])
+end
+return 1

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+func TestIdleEntriesGoWithoutBeingTouched(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m Expiring[int]
+		m.Lock()
+		for i := range 1000 {
+			m.Set(strconv.Itoa(i), i, 8, time.Second)
+		}
+		m.Set("7", 7, 8, time.Hour)
+		m.Unlock()
+
+		time.Sleep(time.Minute)
+		var left []any
+		m.entries.Range(func(key, _ any) bool {
+			left = append(left, key)
+			return true
+		})
+		testenv.Equal(t, "entries", len(left), 1)
+		time.Sleep(time.Hour)
+		m.Lock()
+		defer m.Unlock()
+		testenv.Equal(t, "bytes", m.Size(), 0)
+	})
+}
+
+func TestFullMemoryRefusesNewRecordsAndDropsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, value := NewMemory(), strings.Repeat("x", memoryLimit/16)
+		put := func(key int) (bool, error) {
+			applied, _, err := table.Apply(t.Context(), Change{Key: strconv.Itoa(key), Ours: "ours", OrAbsent: true, Value: value, TTL: time.Hour})
+			return applied, err
+		}
+		for key := range 16 {
+			_, err := put(key)
+			testenv.OK(t, err)
+		}
+		_, err := put(16)
+		testenv.Is(t, err, dlock.ErrUnavailable)
+		applied, err := put(0)
+		testenv.OK(t, err)
+		testenv.Equal(t, "the oldest record was replaced", applied, false)
+
+		time.Sleep(time.Hour + time.Second)
+		_, err = put(16)
+		testenv.OK(t, err)
+	})
+}
+
+func TestKeysAreAStoredFormatAndKeepPartsApart(t *testing.T) {
+	testenv.Equal(t, "the key", Key("rate", "", "api", "10.0.0.1"), "dlock:rate:Cbg8QJ4QL6wGYDG9bNbMcg")
+	testenv.Equal(t, "digests are equal", Digest("ab", "c") == Digest("a", "bc"), false)
+}

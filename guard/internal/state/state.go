@@ -1,0 +1,56 @@
+// Package state keeps the guards' small expiring records, in memory or Redis.
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock"
+)
+
+// A Table is a set of records that expire. Its errors match dlock.ErrUnavailable.
+type Table interface {
+	// Apply makes a change if its condition holds. If not, it returns the record
+	// that is there, or "". A change that is sent twice has the effect of one.
+	Apply(ctx context.Context, c Change) (applied bool, found string, err error)
+}
+
+// A Change replaces the record under Key, if that is Ours.
+type Change struct {
+	Key      string
+	Ours     string
+	OrAbsent bool   // or if there is none
+	Value    string // "" deletes
+	TTL      time.Duration
+}
+
+// Key returns the name of a guard's record. It is part of the stored format.
+// Having no braces, names spread over a Cluster.
+func Key(guard string, parts ...string) string { return "dlock:" + guard + ":" + Digest(parts...) }
+
+// Digest returns 22 characters that stand for parts, and for no other list.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
+		hash.Write([]byte(part))
+	}
+	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Invalid returns dlock.ErrInvalid with a reason, in the name of a guard.
+func Invalid(guard, reason string) error {
+	return fmt.Errorf("%s: %w: %s", guard, dlock.ErrInvalid, reason)
+}
+
+// CheckDuration refuses a setting that is so short that its unit must be missing.
+func CheckDuration(guard, setting string, d time.Duration) error {
+	if d < 100*time.Millisecond {
+		return Invalid(guard, fmt.Sprintf("%s of %v is under 100ms", setting, d))
+	}
+	return nil
+}

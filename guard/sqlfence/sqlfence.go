@@ -1,0 +1,130 @@
+// Package sqlfence makes a database refuse the transactions of a stale lease.
+//
+// No lease stops a paused process from writing late. So call [Dialect.Check]
+// first in each transaction that a lock protects, before any read:
+//
+//	if err := sqlfence.PostgreSQL.Check(ctx, tx, lease); err != nil {
+//		return err
+//	}
+//
+// It raises the token that is stored for each of the lease's keys, or fails if
+// that is higher already. The row stays locked until the transaction ends, so a
+// later holder's transaction sees all of it or none. Checking only at the write
+// would still lose updates.
+//
+// [Dialect.Install] creates the two tables. The package imports no SQL driver.
+package sqlfence
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock"
+)
+
+var (
+	// ErrStale means that a later holder has used the database. It matches
+	// dlock.ErrLost too. The work may be tried again under a new lease.
+	ErrStale = fmt.Errorf("%w: the database has seen a higher token", dlock.ErrLost)
+
+	// ErrDomain means that the database has tokens of another backend, which
+	// cannot be compared with the lease's. See [Dialect.Reset].
+	ErrDomain = errors.New("the database is fenced by tokens of another domain")
+)
+
+// A Tx is a transaction: a [*sql.Tx], or in GORM, tx.Statement.ConnPool. It
+// must have a Rollback method too, which GORM's type does not declare.
+type Tx interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Check admits tx under lease, which must be exclusive. If it fails it rolls tx
+// back, so that nothing can be committed by mistake.
+//
+// The error matches dlock.ErrLost or dlock.ErrReleased if the lease is stale or
+// has ended, and [ErrDomain] if it is from another kind of backend.
+func (d Dialect) Check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
+	transaction, ok := tx.(interface{ Rollback() error })
+	if !ok {
+		return fmt.Errorf("sqlfence: %w: a %T is not a transaction, and outside one a check protects nothing", dlock.ErrInvalid, tx)
+	}
+	err := d.check(ctx, tx, lease)
+	if err != nil {
+		_ = transaction.Rollback() // it may be over already
+	}
+	if _, aboutLease := errors.AsType[*dlock.Error](err); aboutLease {
+		return err
+	}
+	return wrap("check", err)
+}
+
+func (d Dialect) check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
+	if lease == nil || !lease.Exclusive() {
+		return fmt.Errorf("%w: only a lease on a mutex can fence, and this one is nil, shared or counted", dlock.ErrInvalid)
+	}
+	q, err := d.queries()
+	if err != nil {
+		return err
+	}
+	// Every row is locked before anything is read, since in MySQL the first read
+	// fixes what the whole transaction sees. Keys are sorted, so checks cannot deadlock.
+	keys := lease.Keys()
+	for _, key := range keys {
+		token, _ := lease.TokenFor(key)
+		if _, err := tx.ExecContext(ctx, q.raise, []byte(key), time.Now().Unix(), token, token); err != nil {
+			return explain(ctx, lease, err)
+		}
+	}
+	for _, key := range keys {
+		if err := q.compare(ctx, tx, lease, key); err != nil {
+			return explain(ctx, lease, err)
+		}
+	}
+	return lease.Err()
+}
+
+// explain adds the loss of the lease, if that is what ended ctx.
+func explain(ctx context.Context, lease *dlock.Lease, err error) error {
+	if ctx.Err() != nil {
+		return errors.Join(lease.Err(), err)
+	}
+	return err
+}
+
+func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key string) error {
+	var stored int64
+	var domain sql.NullString
+	if err := tx.QueryRowContext(ctx, q.read, []byte(key)).Scan(&stored, &domain); err != nil {
+		return err
+	}
+	if domain.String == "" {
+		if _, err := tx.ExecContext(ctx, q.adoptDomain, lease.TokenDomain()); err != nil {
+			return err
+		}
+	}
+	token, _ := lease.TokenFor(key)
+	isNew := stored == 0
+	if isNew { // or pruned, so the floor stands in for it
+		if err := tx.QueryRowContext(ctx, q.readFloor).Scan(&stored, &domain); errors.Is(err, sql.ErrNoRows) {
+			return errors.New("the table dlock_fence_state has lost its row; run Install again")
+		} else if err != nil {
+			return err
+		}
+	}
+
+	switch {
+	case domain.String != lease.TokenDomain():
+		return &dlock.Error{Op: "fence", Err: fmt.Errorf("%w: %q, and the lease's is %q; if the locks have moved for good, stop every "+
+			`instance that uses the old backend, and run "dlock fence reset" or call Reset`, ErrDomain, domain.String, lease.TokenDomain())}
+	case stored > token:
+		return &dlock.Error{Op: "fence", Key: key, Err: fmt.Errorf("%w: %d, and the lease's is %d", ErrStale, stored, token)}
+	case isNew:
+		_, err := tx.ExecContext(ctx, q.set, token, time.Now().Unix(), []byte(key))
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+// Package sqlurl opens the database that --db names.
+package sqlurl
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/go-dlock/dlock/guard/sqlfence"
+)
+
+var errMalformed = errors.New("the URL is malformed; use postgres://user:password@host/name or mysql://…, and percent-encode the password")
+
+// Open returns the database at source: the path of a SQLite file that exists,
+// or a postgres:// or mysql:// URL. It connects on first use. No error shows a password.
+func Open(source string) (*sql.DB, sqlfence.Dialect, error) {
+	if !strings.Contains(source, "://") {
+		return openFile(source)
+	}
+	u, err := url.Parse(strings.TrimSpace(source))
+	// An "@" after the host is the end of a password that has a "/", "?" or "#" in it.
+	if err != nil || strings.Contains(u.Path+u.RawQuery, "@") || u.Fragment != "" {
+		return nil, "", errMalformed
+	}
+	switch u.Scheme {
+	case "postgres", "postgresql":
+		cfg, err := pgx.ParseConfig(u.String())
+		if err != nil {
+			return nil, "", cmp.Or(errors.Unwrap(err), errMalformed) // without the URL
+		}
+		return stdlib.OpenDB(*cfg), sqlfence.PostgreSQL, nil
+	case "mysql", "mariadb":
+		db, err := openMySQL(u)
+		return db, sqlfence.MySQL, err
+	default:
+		return nil, "", fmt.Errorf("unknown scheme %q; use postgres://, mysql:// or the path of a SQLite file", u.Scheme)
+	}
+}
+
+func openFile(source string) (*sql.DB, sqlfence.Dialect, error) {
+	path, err := filepath.Abs(source)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil && strings.ContainsAny(source, "@=") { // a driver's own form, with a password
+		return nil, "", errMalformed
+	} else if err != nil {
+		return nil, "", err
+	}
+	return SQLite(path), sqlfence.SQLite, nil
+}
+
+func openMySQL(u *url.URL) (*sql.DB, error) {
+	addr := net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
+	cfg, err := mysql.ParseDSN("tcp(" + addr + ")/?" + u.Query().Encode())
+	if err != nil {
+		return nil, err
+	}
+	cfg.User, cfg.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
+	cfg.Passwd, _ = u.User.Password()
+	connector, err := mysql.NewConnector(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// SQLite returns the database in the file at an absolute path. Its transactions
+// take the write lock as they begin, and wait for other processes.
+func SQLite(path string) *sql.DB {
+	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
+		"_pragma": {"busy_timeout(10000)", "foreign_keys(on)", "synchronous(full)"},
+		"_txlock": {"immediate"},
+	}.Encode()}
+	db, _ := sql.Open("sqlite", source.String()) // it fails only without the driver
+	return db
+}

@@ -1,0 +1,47 @@
+package sqltest
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+// StartPostgreSQL runs a server for the length of the test.
+func StartPostgreSQL(t testing.TB) *Server {
+	t.Helper()
+	const debian = "/usr/lib/postgresql/*/bin"
+	initdb, postgres, h := locate(t, "initdb", debian), locate(t, "postgres", debian), newHome(t)
+	h.prepare(initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
+	p := h.serve("ready to accept connections", postgres, "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(h.port.Number), "-k", "", "-F", "-N", "200")
+	t.Cleanup(func() { // if it were killed, it would leave its shared memory behind
+		p.Signal(t, syscall.SIGQUIT)
+		p.ExitCode(t)
+	})
+	return &Server{builtIn: "postgres", url: func(database string) string {
+		return "postgres://test@" + h.port.Addr + "/" + database + "?sslmode=disable"
+	}}
+}
+
+// StartMySQL runs MariaDB for the length of the test, or the mysqld that DLOCK_TEST_MYSQL names.
+func StartMySQL(t testing.TB) *Server {
+	t.Helper()
+	mysqld := os.Getenv("DLOCK_TEST_MYSQL")
+	program, h := locate(t, cmp.Or(mysqld, "mariadbd"), "/usr/sbin"), newHome(t)
+	args := []string{"--no-defaults", "--datadir=" + filepath.Join(h.dir, "data"), "--tmpdir=" + h.dir, "--innodb-flush-log-at-trx-commit=0"}
+	if mysqld == "" {
+		testenv.Require(t, "mariadb-install-db")
+		args = append(args, "--innodb-log-file-size=8M")
+		h.prepare("mariadb-install-db", append(args, "--auth-root-authentication-method=normal", "--skip-test-db")...)
+	} else {
+		h.prepare(program, append(args, "--initialize-insecure")...)
+		args = append(args, "--mysqlx=off", "--skip-log-bin")
+	}
+	h.serve("ready for connections", program,
+		append(args, "--bind-address=127.0.0.1", "--port="+strconv.Itoa(h.port.Number), "--socket="+filepath.Join(h.dir, "socket"))...)
+	return &Server{builtIn: "mysql", url: func(database string) string { return "mysql://root@" + h.port.Addr + "/" + database }}
+}

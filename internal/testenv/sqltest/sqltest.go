@@ -1,0 +1,111 @@
+// Package sqltest starts real PostgreSQL and MariaDB servers on loopback.
+package sqltest
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-dlock/dlock/internal/sqlurl"
+	"github.com/go-dlock/dlock/internal/testenv"
+)
+
+// A Server makes empty databases.
+type Server struct {
+	url     func(database string) string // nil for SQLite
+	builtIn string                       // a database that it starts with
+}
+
+// Each runs test on each kind of database, in parallel.
+func Each(t *testing.T, test func(*testing.T, *Server)) {
+	for name, start := range map[string]func(testing.TB) *Server{"SQLite": SQLite, "PostgreSQL": StartPostgreSQL, "MySQL": StartMySQL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t))
+		})
+	}
+}
+
+// SQLite returns a Server whose databases are files.
+func SQLite(testing.TB) *Server { return &Server{} }
+
+// NewDatabase returns what --db would take for a new database.
+func (s *Server) NewDatabase(t testing.TB) (source string) {
+	t.Helper()
+	if s.url == nil {
+		path := filepath.Join(t.TempDir(), "test.db")
+		testenv.OK(t, os.WriteFile(path, nil, 0o600))
+		return path
+	}
+	name := "test_" + strings.ToLower(rand.Text())
+	db := Open(t, s.url(s.builtIn))
+	defer db.Close()
+	_, err := db.ExecContext(t.Context(), "CREATE DATABASE "+name)
+	testenv.OK(t, err)
+	return s.url(name)
+}
+
+// Open returns the database at source, for the length of the test.
+func Open(t testing.TB, source string) *sql.DB {
+	t.Helper()
+	db, _, err := sqlurl.Open(source)
+	testenv.OK(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// A home is a directory and a port for one server.
+type home struct {
+	testing.TB
+	dir  string
+	port *testenv.Port
+}
+
+func newHome(t testing.TB) home {
+	dir, err := os.MkdirTemp("", "dlock-sql") // another user could not reach the test's own
+	testenv.OK(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	testenv.OK(t, giveAway(dir))
+	port, err := testenv.ReservePort()
+	testenv.OK(t, err)
+	t.Cleanup(port.Free)
+	return home{t, dir, port}
+}
+
+func (h home) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = h.dir
+	dropRoot(cmd)
+	return cmd
+}
+
+func (h home) prepare(program string, args ...string) {
+	if output, err := h.command(program, args...).CombinedOutput(); err != nil {
+		h.Fatalf("%s: %v\n%s", program, err, output)
+	}
+}
+
+func (h home) serve(ready string, program string, args ...string) *testenv.Process {
+	p, err := testenv.Launch(h.command(program, args...))
+	testenv.OK(h, err)
+	h.Cleanup(p.Kill)
+	testenv.OK(h, p.AwaitOutput(ready))
+	return p
+}
+
+// locate returns the program's path. Debian keeps servers in elsewhere, off a user's PATH.
+func locate(t testing.TB, program, elsewhere string) string {
+	t.Helper()
+	if path, err := exec.LookPath(program); err == nil {
+		return path
+	}
+	if found, _ := filepath.Glob(filepath.Join(elsewhere, program)); len(found) > 0 {
+		return found[len(found)-1]
+	}
+	testenv.Require(t, program)
+	return program
+}
