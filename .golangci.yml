@@ -29,7 +29,7 @@ linters:
         source: '^\s*defer .*\.(Close|Unlock)\(\)'
       # A recorder's response has nothing to close.
       - linters: [bodyclose]
-        path: middleware/internal/locking/
+        path: middleware/internal/
 
 formatters:
   enable: [gofmt, goimports]

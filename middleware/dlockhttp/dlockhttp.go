@@ -1,73 +1,39 @@
-// Package dlockhttp runs net/http handlers under a lock.
+// Package dlockhttp guards net/http handlers with a lock, a rate limit, or a
+// record of the requests that have run.
 //
 //	locked := dlockhttp.Lock(client, dlockhttp.Param("product:", "sku"))
 //	mux.Handle("PUT /products/{sku}", locked(update))
+//	mux.Handle("POST /orders", dlockhttp.RateLimit(limiter)(dlockhttp.Idempotent(store)(order)))
 //
-// A request waits 3 s for the lock, and is then answered 409 with Retry-After,
-// or 503 if the store is down. The handler never runs unlocked, and the lock is
-// held until it returns, even if the caller has gone. Package problem lists the
-// answers.
-//
-// The lease travels in the request's context, which ends if the lock is lost.
-// After a loss, a response that has not started is replaced by a 503.
+// Package problem lists the answers to requests that are refused.
 package dlockhttp
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 
-	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/middleware/internal/locking"
+	"github.com/go-dlock/dlock/middleware/problem"
 )
 
-// A KeyFunc returns the key to lock for a request. It may read the body, and
-// the handler can still do the same.
-//
-// An error is answered 400 with its text, unless it is a *problem.Details,
-// which is the answer itself.
-type KeyFunc func(r *http.Request) (string, error)
-
-// Key locks the same key for every request.
-func Key(key string) KeyFunc {
-	return func(*http.Request) (string, error) { return key, nil }
-}
-
-// Param locks prefix followed by [http.Request.PathValue] of name, as the caller
-// spelt it. If "7" and "007" are one resource, use a KeyFunc that parses the
-// value. The middleware must wrap the route's handler, not the router.
-func Param(prefix, name string) KeyFunc {
-	return func(r *http.Request) (string, error) {
-		value := r.PathValue(name)
-		if value == "" {
-			return "", locking.Misconfigured(fmt.Errorf("the route %q gave no value for %q; wrap the route's handler, not the router", r.Pattern, name))
-		}
-		return prefix + value, nil
+// about binds one of the user's functions, which may be nil, to r.
+func about[T any](r *http.Request, ask func(*http.Request) (T, error)) func() (T, error) {
+	if ask == nil {
+		return nil
 	}
+	return func() (T, error) { return ask(r) }
 }
 
-// Lock returns middleware that runs a handler under the mutex on key.
-func Lock(client *dlock.Client, key KeyFunc, opts ...Option) func(http.Handler) http.Handler {
-	return newMiddleware(client, false, key, opts)
-}
-
-// ReadWrite is like Lock, but GET and HEAD requests share the lock.
-func ReadWrite(client *dlock.Client, key KeyFunc, opts ...Option) func(http.Handler) http.Handler {
-	return newMiddleware(client, true, key, opts)
-}
-
-func newMiddleware(client *dlock.Client, shareReads bool, key KeyFunc, opts []Option) func(http.Handler) http.Handler {
-	cfg := newConfig(opts)
-	route := locking.NewRoute(client, shareReads, cfg.Settings)
+// middleware returns middleware that calls serve, and answers with its refusal.
+func (cfg *config) middleware(serve func(http.ResponseWriter, *http.Request, http.Handler) *problem.Details) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			keyOf := func() (string, error) { return key(r) }
-			refusal := route.Serve(w.Header(), r, keyOf, func(ctx context.Context, gate *locking.Gate) {
-				next.ServeHTTP(gated(w, gate), r.WithContext(ctx))
-			})
-			if refusal != nil {
+			if refusal := serve(w, r, next); refusal != nil {
 				cfg.refuse(w, r, refusal)
 			}
 		})
 	}
+}
+
+// isInterim reports whether another status follows this one.
+func isInterim(status int) bool {
+	return status < http.StatusOK && status != http.StatusSwitchingProtocols
 }

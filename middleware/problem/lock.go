@@ -28,14 +28,14 @@ func ForLock(err error) *Details {
 	case errors.Is(err, dlock.ErrBusy):
 		d.Type, d.Title, d.Status = TypeBusy, "Another request holds the lock", http.StatusConflict
 	case errors.Is(err, dlock.ErrUnavailable):
-		d.Type, d.Title = TypeUnavailable, "The lock store is unavailable"
+		d.Type, d.Title = TypeUnavailable, "The store is unavailable"
 	case errors.Is(err, context.DeadlineExceeded): // before the store was asked
 		d.Type, d.Title = TypeCancelled, cancelledTitle
 	default:
-		d.Type, d.Title, d.RetryAfter = TypeMisconfigured, "The lock is set up wrongly", 0
+		d.Type, d.Title, d.RetryAfter = TypeMisconfigured, "The server is set up wrongly", 0
 		d.Status, d.Detail = http.StatusInternalServerError, "Nothing was done. The server's log has the cause."
 	}
 	return d
 }
 
-const cancelledTitle = "The request ended before it had the lock"
+const cancelledTitle = "The request ended before its turn"

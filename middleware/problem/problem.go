@@ -13,14 +13,25 @@ import (
 
 // The values of [Details.Type], with the status that each is sent with.
 const (
-	TypeBusy          = "urn:dlock:problem:lock-busy"         // 409: the wait ran out
-	TypeBadKey        = "urn:dlock:problem:bad-key"           // 400: the request names no valid lock
-	TypeBodyTooLarge  = "urn:dlock:problem:body-too-large"    // 413: too large to read a key from
+	TypeBodyTooLarge  = "urn:dlock:problem:body-too-large"    // 413: more than the middleware may read
+	TypeBadCaller     = "urn:dlock:problem:bad-caller"        // 400: the caller function failed
 	TypeUnavailable   = "urn:dlock:problem:store-unavailable" // 503: the store did not answer
 	TypeShuttingDown  = "urn:dlock:problem:shutting-down"     // 503: the client is closed
 	TypeCancelled     = "urn:dlock:problem:cancelled"         // 503: the request ended before its turn
-	TypeLost          = "urn:dlock:problem:lock-lost"         // 503: the only one for which the handler has run
 	TypeMisconfigured = "urn:dlock:problem:misconfigured"     // 500: the log has the cause
+
+	TypeBusy   = "urn:dlock:problem:lock-busy" // 409: the wait ran out
+	TypeBadKey = "urn:dlock:problem:bad-key"   // 400: the request names no valid lock
+	TypeLost   = "urn:dlock:problem:lock-lost" // 503: the only one for which the handler has run
+
+	TypeRateLimited = "urn:dlock:problem:rate-limited" // 429: the caller's bucket has too few tokens
+	TypeBadCost     = "urn:dlock:problem:bad-cost"     // 400: the cost function failed, or no bucket is that large
+
+	TypeBadIdempotencyKey = "urn:dlock:problem:bad-idempotency-key" // 400: it is malformed, or required and missing
+	TypeBodyUnreadable    = "urn:dlock:problem:body-unreadable"     // 400: it broke off
+	TypeInFlight          = "urn:dlock:problem:in-flight"           // 409: the first request is still running
+	TypeResponseNotKept   = "urn:dlock:problem:response-not-kept"   // 410: the first request has run
+	TypeKeyReused         = "urn:dlock:problem:key-reused"          // 422: the first request had another payload
 )
 
 // Details is one problem. It is an error too, so that a key function can

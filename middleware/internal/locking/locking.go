@@ -2,55 +2,39 @@
 package locking
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/middleware/internal/retryafter"
+	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
-
-// Settings is what the adapters' options change.
-type Settings struct {
-	Wait        time.Duration
-	BodyLimit   int64
-	LockOptions []dlock.Option
-	Logger      *slog.Logger
-}
-
-// Defaults returns the settings that no option has changed.
-func Defaults() Settings { return Settings{Wait: 3 * time.Second, BodyLimit: 1 << 20} }
 
 // A Route locks the requests of one use of the middleware.
 type Route struct {
 	client     *dlock.Client
 	shareReads bool
-	settings   Settings
+	settings   route.Settings
 	invalid    error // fails every request, since none may run unlocked
 }
 
 // NewRoute returns a Route. With shareReads, GET and HEAD take the read lock.
-func NewRoute(client *dlock.Client, shareReads bool, s Settings) *Route {
+func NewRoute(client *dlock.Client, shareReads bool, s route.Settings) *Route {
 	if s.Wait > 0 {
 		s.LockOptions = slices.Concat([]dlock.Option{dlock.WithWaitTimeout(s.Wait)}, s.LockOptions)
 	}
 	return &Route{client: client, shareReads: shareReads, settings: s, invalid: check(client, s)}
 }
 
-func check(client *dlock.Client, s Settings) error {
+func check(client *dlock.Client, s route.Settings) error {
 	switch {
 	case client == nil:
 		return errors.New("the dlock client is nil")
 	case s.Wait < 0:
 		return fmt.Errorf("a wait of %v is negative", s.Wait)
-	case s.BodyLimit < 0:
-		return fmt.Errorf("a body limit of %d is negative", s.BodyLimit)
 	}
 	// An ended context does no I/O, so this checks the options alone. From then
 	// on, ErrInvalid can only mean a request's key.
@@ -59,7 +43,7 @@ func check(client *dlock.Client, s Settings) error {
 	if _, err := client.Mutex("options", s.LockOptions...).TryLock(ended); errors.Is(err, dlock.ErrInvalid) {
 		return errors.Unwrap(err)
 	}
-	return nil
+	return s.Check()
 }
 
 // A Handler does a request's work. It must ask gate before it starts the response.
@@ -68,22 +52,14 @@ type Handler func(ctx context.Context, gate *Gate)
 // Serve runs handler under the lock on the key that keyOf reads from r. It
 // returns the problem to answer with, or nil if the answer is the handler's.
 func (rt *Route) Serve(header http.Header, r *http.Request, keyOf func() (string, error), handler Handler) *problem.Details {
-	refusal := rt.serve(header, r, keyOf, handler)
-	if refusal == nil {
-		return nil
-	}
-	retryafter.Set(header, refusal.RetryAfter) // for an error handler that writes its own body
-	if refusal.Type == problem.TypeUnavailable || refusal.Type == problem.TypeMisconfigured {
-		rt.log(r, "dlock: request refused", refusal.Err)
-	}
-	return refusal
+	return rt.settings.Refuse(header, r, rt.serve(header, r, keyOf, handler))
 }
 
 func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string, error), handler Handler) (refusal *problem.Details) {
 	if rt.invalid != nil {
-		return Misconfigured(rt.invalid)
+		return route.Failed(rt.invalid)
 	}
-	key, err := readKey(r, rt.settings.BodyLimit, keyOf)
+	key, err := route.Ask(r, rt.settings.BodyLimit, keyOf)
 	if err != nil {
 		return keyProblem(err)
 	}
@@ -97,7 +73,7 @@ func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string
 	gate := newGate(lease, header)
 	defer func() {
 		if err := lease.Unlock(); errors.Is(err, dlock.ErrLost) {
-			rt.log(r, "dlock: request lost its lock", err)
+			rt.settings.Log(r, "dlock: request lost its lock", err)
 			if gate.retract() {
 				refusal = problem.ForLock(err)
 			}
@@ -119,11 +95,6 @@ func (rt *Route) acquire(r *http.Request, key string) (*dlock.Lease, error) {
 	return locker.Lock(r.Context())
 }
 
-func (rt *Route) log(r *http.Request, message string, cause error) {
-	cmp.Or(rt.settings.Logger, slog.Default()).ErrorContext(r.Context(), message, "method", r.Method, "path", r.URL.Path, "cause", cause)
-}
-
-// Misconfigured returns the problem for a mistake in the server's own code.
-func Misconfigured(err error) *problem.Details {
-	return problem.ForLock(&dlock.Error{Op: "lock", Err: err})
+func keyProblem(err error) *problem.Details {
+	return route.Unanswered(err, problem.TypeBadKey, "The request does not say what to lock")
 }

@@ -1,4 +1,4 @@
-package locking
+package route
 
 import (
 	"bytes"
@@ -11,24 +11,24 @@ import (
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
-// readKey calls keyOf, and then puts back whatever that read of r's body.
-func readKey(r *http.Request, limit int64, keyOf func() (string, error)) (string, error) {
+// Ask calls question, and then puts back whatever that read of r's body.
+func Ask[T any](r *http.Request, limit int64, question func() (T, error)) (T, error) {
 	if r.Body == nil || r.Body == http.NoBody {
-		return keyOf()
+		return question()
 	}
 	body := r.Body
 	var consumed bytes.Buffer
 	r.Body = io.NopCloser(io.TeeReader(io.LimitReader(body, min(limit, math.MaxInt64-1)+1), &consumed))
-	key, err := keyOf()
+	answer, err := question()
 
 	r.Body = body
 	if consumed.Len() > 0 {
 		r.Body = rewound{io.MultiReader(&consumed, body), body}
 	}
-	if int64(consumed.Len()) > limit { // even without an error: the key may rest on half a body
-		return "", &http.MaxBytesError{Limit: limit}
+	if int64(consumed.Len()) > limit { // even without an error: the answer may rest on half a body
+		err = &http.MaxBytesError{Limit: limit}
 	}
-	return key, err
+	return answer, err
 }
 
 type rewound struct {
@@ -36,10 +36,12 @@ type rewound struct {
 	io.Closer
 }
 
-func keyProblem(err error) *problem.Details {
+// Unanswered returns the problem for an error from [Ask]. Unless the error
+// chooses another, that is a 400 with the given type and title.
+func Unanswered(err error, problemType, title string) *problem.Details {
 	if chosen, ok := errors.AsType[*problem.Details](err); ok {
 		if http.StatusText(chosen.Status) == "" {
-			return Misconfigured(fmt.Errorf("the key function's problem has the status %d", chosen.Status))
+			return Failed(fmt.Errorf("a function of the request returned a problem with the status %d", chosen.Status))
 		}
 		return chosen
 	}
@@ -49,8 +51,5 @@ func keyProblem(err error) *problem.Details {
 			Detail: fmt.Sprintf("The limit is %d bytes.", tooLarge.Limit), Err: err,
 		}
 	}
-	return &problem.Details{
-		Type: problem.TypeBadKey, Status: http.StatusBadRequest, Title: "The request does not say what to lock",
-		Detail: err.Error(), Err: err,
-	}
+	return &problem.Details{Type: problemType, Status: http.StatusBadRequest, Title: title, Detail: err.Error(), Err: err}
 }

@@ -17,8 +17,7 @@ func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
 	return httpsnoop.Wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
-				interim := status < http.StatusOK && status != http.StatusSwitchingProtocols
-				if interim || gate.Pass() == nil {
+				if isInterim(status) || gate.Pass() == nil {
 					next(status)
 				}
 			}

@@ -1,0 +1,71 @@
+package dlockgin
+
+import (
+	"context"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/guard/ratelimit"
+	"github.com/go-dlock/dlock/middleware/internal/limiting"
+	"github.com/go-dlock/dlock/middleware/internal/replaying"
+)
+
+// RateLimit returns middleware that charges each request to its caller's bucket.
+// It sets the RateLimit and RateLimit-Policy headers, and answers 429 with
+// Retry-After if the bucket has too little. Routes that share a limiter share
+// its buckets.
+func RateLimit(limiter *ratelimit.Limiter, opts ...Option) gin.HandlerFunc {
+	cfg := newConfig(opts)
+	limited := limiting.NewRoute(limiter, cfg.Settings)
+	return func(c *gin.Context) {
+		cfg.answer(c, limited.Admit(c.Writer.Header(), c.Request, about(c, cfg.caller), about(c, cfg.cost)))
+	}
+}
+
+// Idempotent returns middleware that runs a request once for each value of its
+// Idempotency-Key header, caller, method and path. GET, HEAD and OPTIONS pass.
+//
+// A repeat gets the first response, whatever its status, without Set-Cookie and
+// with "Idempotent-Replayed: true". It is answered 409 while the first request
+// runs, 422 if its query or body differs, and 410 if the response was too large
+// to keep. A refusal by other middleware of this package, a 429, and an error
+// with Retry-After are not kept, and leave the key usable.
+//
+// The handler's context does not end when the caller hangs up, so that a repeat
+// finds an outcome. Put it after authentication, and before any middleware that
+// writes responses on the handler's behalf.
+func Idempotent(store *idempotency.Store, opts ...Option) gin.HandlerFunc {
+	cfg := newConfig(opts)
+	return cfg.runOnce(replaying.ByKey(store, cfg.Settings))
+}
+
+// Debounce is like [Idempotent], for double clicks, and needs no header. A repeat
+// is a request with the same caller, method, path, query and body that comes
+// while the first runs, or within window of its end.
+func Debounce(store *idempotency.Store, window time.Duration, opts ...Option) gin.HandlerFunc {
+	cfg := newConfig(opts)
+	return cfg.runOnce(replaying.ByContent(store, window, cfg.Settings))
+}
+
+func (cfg *config) runOnce(once *replaying.Route) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if !once.Covers(c.Request) {
+			return
+		}
+		ran := false
+		cfg.answer(c, once.Serve(c.Writer, c.Request, about(c, cfg.caller), func(ctx context.Context, recorder *replaying.Recorder) {
+			ran = true
+			earlierErrors := len(c.Errors)
+			next(ctx, c, &recordedWriter{c.Writer, recorder, ctx})
+			if len(c.Errors) > earlierErrors && !c.Writer.Written() {
+				recorder.Abandon() // earlier middleware will answer for the error, and we would replay an empty 200
+			}
+			recorder.Start(c.Writer.Status())
+		}))
+		if !ran {
+			c.Abort()
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package replaying
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/go-dlock/dlock/guard/idempotency"
+)
+
+// A Recorder keeps a copy of a response as it is written, in the form
+// "<status> <headers, encoded as a query>\n<body>", which is a stored format.
+// Like a ResponseWriter, it serves one goroutine at a time.
+type Recorder struct {
+	header   http.Header
+	original http.Header // what earlier middleware set, and will set again for a repeat
+	limit    int
+	letGo    func() // once the response is abandoned
+
+	started, abandoned, invitesRetry bool
+	copied                           []byte
+}
+
+func newRecorder(header http.Header, limit int, letGo func()) *Recorder {
+	return &Recorder{header: header, original: header.Clone(), limit: limit, letGo: letGo}
+}
+
+// neverReplayed are the headers that belong to one session, moment or connection.
+var neverReplayed = []string{"Set-Cookie", "Date", "Ratelimit", "Ratelimit-Policy", "Connection", "Transfer-Encoding", "Trailer"}
+
+// Start notes the status and the headers, unless the response has started.
+func (r *Recorder) Start(status int) {
+	if r.started {
+		return
+	}
+	r.started = true
+	changed := url.Values{}
+	for name, values := range r.header {
+		if !slices.Equal(values, r.original[name]) && !slices.Contains(neverReplayed, http.CanonicalHeaderKey(name)) {
+			changed[name] = values
+		}
+	}
+	r.invitesRetry = status == http.StatusTooManyRequests || (status >= http.StatusBadRequest && changed.Has("Retry-After"))
+	r.record(fmt.Appendf(nil, "%d %s\n", status, changed.Encode()))
+}
+
+// Tee writes data to w, and adds it to a response that has started.
+func (r *Recorder) Tee(w io.Writer, data []byte) (int, error) {
+	r.record(data)
+	if n, err := w.Write(data); r.Excuse(err) != nil {
+		return n, err
+	}
+	return len(data), nil
+}
+
+func (r *Recorder) record(data []byte) {
+	if len(r.copied)+len(data) > r.limit {
+		r.Abandon()
+	} else if !r.abandoned {
+		r.copied = append(r.copied, data...)
+	}
+}
+
+// Abandon says that the response cannot be replayed.
+func (r *Recorder) Abandon() {
+	if !r.abandoned {
+		r.abandoned, r.copied = true, nil
+		r.letGo()
+	}
+}
+
+// Excuse hides the failure of a write while the response is being kept, or the
+// handler of a caller who has gone would leave half of it for the repeat.
+func (r *Recorder) Excuse(err error) error {
+	if r.abandoned {
+		return err
+	}
+	return nil
+}
+
+var errTryAgain = errors.New("the response tells the caller to try again")
+
+func (r *Recorder) result() ([]byte, error) {
+	switch r.Start(http.StatusOK); {
+	case r.invitesRetry:
+		return nil, errTryAgain
+	case r.abandoned:
+		return nil, idempotency.ErrNotKept
+	}
+	return r.copied, nil
+}
+
+func replay(w http.ResponseWriter, stored []byte) error {
+	head, body, _ := bytes.Cut(stored, []byte("\n"))
+	code, fields, _ := bytes.Cut(head, []byte(" "))
+	status, badStatus := strconv.Atoi(string(code))
+	header, badHeader := url.ParseQuery(string(fields))
+	if err := errors.Join(badStatus, badHeader); err != nil {
+		return fmt.Errorf("the stored response cannot be read: %w", err)
+	}
+	maps.Copy(w.Header(), header)
+	w.Header().Set("Idempotent-Replayed", "true")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // it fails only if the caller has gone
+	return nil
+}
