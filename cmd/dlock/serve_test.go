@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,11 +43,14 @@ var (
 
 func (in instance) await() { testenv.OK(in.t, in.AwaitOutput("Listening on")) }
 
-// call returns a status of 0 if there is no answer.
-func (in instance) call(method, path, body string) (status int, answer string) {
+// call returns a status of 0 if there is no answer. Headers are in pairs.
+func (in instance) call(method, path, body string, headers ...string) (status int, answer string) {
 	url := announcedURL.FindStringSubmatch(in.Output.String())[1] + "/api/v1" + path
 	request, _ := http.NewRequestWithContext(in.t.Context(), method, url, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+in.token)
+	for header := range slices.Chunk(headers, 2) {
+		request.Header.Set(header[0], header[1])
+	}
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -57,9 +61,9 @@ func (in instance) call(method, path, body string) (status int, answer string) {
 	return response.StatusCode, string(text)
 }
 
-func (in instance) want(status int, method, path, body string) string {
+func (in instance) want(status int, method, path, body string, headers ...string) string {
 	in.t.Helper()
-	got, answer := in.call(method, path, body)
+	got, answer := in.call(method, path, body, headers...)
 	testenv.Equal(in.t, "the status of "+answer, got, status)
 	return answer
 }

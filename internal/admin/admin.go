@@ -29,6 +29,7 @@ type Config struct {
 
 	Locks        *dlock.Client
 	PrivateLocks bool // they exclude no other process
+	Guards       Guards
 
 	Out io.Writer // takes the address and a new token, which must stay out of the log
 	Log *slog.Logger
@@ -36,6 +37,11 @@ type Config struct {
 
 // Serve answers requests until ctx ends, and then lets those under way finish.
 func Serve(ctx context.Context, cfg Config) error {
+	guards, err := cfg.Guards.build(cfg.Log)
+	if err != nil {
+		return err
+	}
+	guards.Locks = cfg.Locks
 	db, err := store.Open(ctx, cfg.Database, cfg.PrivateLocks)
 	if errors.Is(err, store.ErrInUse) {
 		return fmt.Errorf("%w, and mem:// locks do not reach between processes; "+
@@ -58,7 +64,7 @@ func Serve(ctx context.Context, cfg Config) error {
 	announce(cfg, newToken, listener.Addr())
 	go warnIfUnreachable(ctx, cfg)
 
-	return serve(ctx, cfg, listener, handler.New(service.NewShop(db, cfg.Locks), access, cfg.Locks, cfg.Log))
+	return serve(ctx, cfg, listener, handler.New(service.NewShop(db, cfg.Locks), access, guards, cfg.Log))
 }
 
 func announce(cfg Config, newToken string, addr net.Addr) {
@@ -67,6 +73,9 @@ func announce(cfg Config, newToken string, addr net.Addr) {
 		_, _ = fmt.Fprintf(cfg.Out, "Admin token (shown only this once): %s\n", newToken)
 	case cfg.Token == "":
 		_, _ = fmt.Fprintln(cfg.Out, "Use the admin credential from the first run, or set DLOCK_ADMIN_TOKEN to replace it.")
+	}
+	if cfg.Guards.Redis == nil {
+		_, _ = fmt.Fprintln(cfg.Out, "Rate limits and stored responses are per process; to share them, give --redis URL.")
 	}
 	_, _ = fmt.Fprintf(cfg.Out, "Listening on http://%s\n", addr)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/supervise"
@@ -24,7 +23,11 @@ COMMAND gets DLOCK_KEY, the fencing token in DLOCK_TOKEN, and dlock's input,
 output and signals. If the lock is lost or cannot be renewed, its process group
 gets TERM and then KILL, before anyone else can be granted the lock.
 
+With --once-per, COMMAND runs once in each period, on the host that comes first.
+Periods follow the host's clock, and a day begins at midnight UTC.
+
 The exit status is COMMAND's, or:
+    0  another run has taken this period (see --once-per)
     1  the lock is busy (see -E)
    64  wrong usage
    69  the store is unavailable
@@ -35,7 +38,8 @@ The exit status is COMMAND's, or:
 const runExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock run migrate -- ./migrate up           # wait for the lock
   dlock run -n -E 0 nightly -- ./report.sh    # skip if it is running elsewhere
-  dlock run -w 30 --limit 4 builds -- make    # four at a time; wait up to 30 s`
+  dlock run -w 30 --limit 4 builds -- make    # four at a time; wait up to 30 s
+  dlock run --once-per 1h -n sync -- ./sync   # in the crontab of every host`
 
 // leastPatience is how long the store has to answer, however short -w is.
 const leastPatience = time.Second
@@ -47,6 +51,7 @@ type runFlags struct {
 	shared     bool
 	limit      int // 0: not a semaphore
 	busyStatus uint8
+	oncePer    duration // 0: every time
 }
 
 func newRun() *cobra.Command {
@@ -62,18 +67,21 @@ func newRun() *cobra.Command {
 				return errors.New("want one KEY, then --, then a COMMAND")
 			case cmd.Flags().Changed("limit") && f.limit < 1:
 				return errors.New("--limit must be at least 1")
+			case cmd.Flags().Changed("once-per") && f.oncePer < duration(time.Second):
+				return errors.New("--once-per must be at least 1s")
 			}
 			f.noWait = f.noWait || (cmd.Flags().Changed("wait") && f.wait == 0)
 			return f.run(cmd.Context(), args[0], args[1:])
 		},
 	}
-	f.register(cmd, "`URL` of the lock store, such as redis://host:6379 (default $DLOCK_BACKEND)")
+	f.register(cmd, "`URL` of the lock store, such as redis://host:6379 (default $DLOCK_BACKEND)", "the periods of --once-per")
 	cmd.Flags().BoolVarP(&f.noWait, "nonblock", "n", false, "fail rather than wait")
 	cmd.Flags().VarP(&f.wait, "wait", "w", "fail after waiting this long, such as 30 or 500ms")
 	cmd.Flags().BoolVarP(&f.shared, "shared", "s", false, "take a read lock, which others with -s share")
 	cmd.Flags().IntVar(&f.limit, "limit", 0, "take one of `N` permits of a semaphore")
 	cmd.Flags().Uint8VarP(&f.busyStatus, "conflict-exit-code", "E", exitFailure, "exit with `CODE` if the lock is busy")
-	cmd.MarkFlagsMutuallyExclusive("shared", "limit")
+	cmd.Flags().Var(&f.oncePer, "once-per", "run only if no host has in this period, such as 5m or 24h")
+	cmd.MarkFlagsMutuallyExclusive("shared", "limit", "once-per")
 	cmd.MarkFlagsMutuallyExclusive("nonblock", "wait")
 	return cmd
 }
@@ -91,7 +99,13 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 
 	signals := supervise.CatchSignals()
 	var lease *dlock.Lease
-	interruption := signals.Interruptible(ctx, func(ctx context.Context) { lease, err = f.acquire(ctx, f.locker(client, key)) })
+	interruption := signals.Interruptible(ctx, func(ctx context.Context) {
+		if f.oncePer > 0 {
+			lease, err = f.acquireOnce(ctx, client, key, command[0])
+		} else {
+			lease, err = f.acquire(ctx, f.locker(client, key))
+		}
+	})
 	if lease != nil {
 		defer lease.Unlock()
 	}
@@ -105,10 +119,8 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 	child := exec.Command(command[0], command[1:]...)
 	child.Env = append(os.Environ(), "DLOCK_KEY="+key, "DLOCK_TOKEN="+strconv.FormatInt(lease.Token(), 10))
 	outcome, err := supervise.Run(child, lease, signals)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return exit{exitNotFound, err}
-	} else if err != nil {
-		return exit{exitCannotRun, err}
+	if err != nil {
+		return cannotStart(err)
 	}
 
 	err = lease.Unlock()
@@ -121,6 +133,13 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 		say("the release was not confirmed, so others may have to wait for the lock to expire")
 	}
 	return passOn(client, outcome)
+}
+
+func cannotStart(err error) error {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exit{exitNotFound, err}
+	}
+	return exit{exitCannotRun, err}
 }
 
 func passOn(client *dlock.Client, outcome *supervise.Outcome) error {
@@ -156,9 +175,7 @@ func (f *runFlags) acquire(ctx context.Context, locker *dlock.Locker) (*dlock.Le
 		return lease, tried
 	}
 
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		say(tried.Error() + "; waiting")
-	}
+	remark(tried.Error() + "; waiting")
 	began := time.Now()
 	lease, err := locker.Lock(ctx)
 	if errors.Is(err, context.DeadlineExceeded) && time.Since(began) < leastPatience {
@@ -169,6 +186,8 @@ func (f *runFlags) acquire(ctx context.Context, locker *dlock.Locker) (*dlock.Le
 
 func (f *runFlags) refusal(err error) error {
 	switch {
+	case errors.As(err, new(exit)):
+		return err
 	case errors.Is(err, dlock.ErrBusy) && f.busyStatus == 0:
 		return nil // in silence, or cron would send mail about it
 	case errors.Is(err, dlock.ErrBusy):

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,10 +20,13 @@ Requests under /api need "Authorization: Bearer TOKEN". The token is
 $DLOCK_ADMIN_TOKEN if that is set. Otherwise the first run makes one and prints
 it, once.
 
-Several instances can share one database if they share one --backend.`
+Several instances can share one database if they share one --backend.
+
+An order that repeats an Idempotency-Key header is placed only once.`
 
 const serveExamples = `  dlock serve
-  dlock serve --backend redis://localhost:6379 --listen 127.0.0.1:8081`
+  dlock serve --backend redis://localhost:6379 --listen 127.0.0.1:8081
+  dlock serve --rate-limit 10/s --burst 5 --trusted-proxies 10.0.0.0/8`
 
 func newServe() *cobra.Command {
 	var store storeFlags
@@ -34,10 +38,19 @@ func newServe() *cobra.Command {
 		Example: serveExamples,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := checkGuardFlags(cmd, &cfg.Guards); err != nil {
+				return err
+			}
 			if cfg.Locks, cfg.PrivateLocks, err = store.connect(cmd.Context(), cfg.Log); err != nil {
 				return err
 			}
 			defer cfg.Locks.Close()
+			if cfg.Guards.Redis, cfg.Guards.Namespace, err = store.connectRedis(); err != nil {
+				return err
+			} else if cfg.Guards.Redis != nil {
+				defer cfg.Guards.Redis.Close()
+			}
+			cfg.Guards.TTL = time.Duration(store.ttl)
 			cfg.Token = strings.TrimSpace(os.Getenv("DLOCK_ADMIN_TOKEN")) // secrets read from files end in a newline
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -49,8 +62,9 @@ func newServe() *cobra.Command {
 			return nil
 		},
 	}
-	store.register(cmd, "`URL` of the lock store (default $DLOCK_BACKEND, or mem://)")
+	store.register(cmd, "`URL` of the lock store (default $DLOCK_BACKEND, or mem://)", "idempotency keys and rate limits")
 	cmd.Flags().StringVar(&cfg.Listen, "listen", "127.0.0.1:8080", "`address` to listen on")
 	cmd.Flags().StringVar(&cfg.Database, "db", "dlock.db", "SQLite `file`, created if need be")
+	registerGuardFlags(cmd, &cfg.Guards)
 	return cmd
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/internal/admin/handler"
 	"github.com/go-dlock/dlock/internal/admin/model"
 	"github.com/go-dlock/dlock/internal/admin/service"
@@ -26,7 +27,11 @@ type rig struct {
 	*testing.T
 	locks         *memtest.Store
 	router        http.Handler
+	db            *store.Store
+	restart       func() // which forgets all but the database
 	authorization string
+	key           string // the Idempotency-Key, if any
+	replayed      bool   // the latest response
 }
 
 func newRig(t *testing.T) *rig {
@@ -36,9 +41,14 @@ func newRig(t *testing.T) *rig {
 	access, _, err := service.NewAccess(t.Context(), db, "secret")
 	testenv.OK(t, err)
 
-	r := &rig{T: t, locks: memtest.NewStore(), authorization: "Bearer secret"}
+	r := &rig{T: t, db: db, locks: memtest.NewStore(), authorization: "Bearer secret"}
 	client := locktest.NewClient(t, r.locks, dlock.Config{})
-	r.router = handler.New(service.NewShop(db, client), access, client, slog.New(slog.DiscardHandler))
+	r.restart = func() {
+		responses, err := idempotency.NewMemory(nil)
+		testenv.OK(t, err)
+		r.router = handler.New(service.NewShop(db, client), access, handler.Guards{Locks: client, Responses: responses}, slog.New(slog.DiscardHandler))
+	}
+	r.restart()
 	r.want(http.StatusOK, "PUT /api/v1/products/tea", `{"name":"Tea","stock":5}`)
 	r.want(http.StatusOK, "PUT /api/v1/products/cup", `{"name":"Cup","stock":2}`)
 	return r
@@ -49,7 +59,11 @@ func (r *rig) want(status int, route, body string) string {
 	method, path, _ := strings.Cut(route, " ")
 	request, response := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
 	request.Header.Set("Authorization", r.authorization)
+	if r.key != "" {
+		request.Header.Set("Idempotency-Key", r.key)
+	}
 	r.router.ServeHTTP(response, request)
+	r.replayed = response.Header().Get("Idempotent-Replayed") == "true"
 	testenv.Equal(r, route+" answered "+response.Body.String(), response.Code, status)
 	if status >= http.StatusBadRequest {
 		testenv.Equal(r, "Content-Type", response.Header().Get("Content-Type"), "application/problem+json")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/internal/admin/model"
 )
 
@@ -18,10 +19,17 @@ func (a *api) postOrder(c *gin.Context) {
 		fail(c, err)
 		return
 	}
-	order, err := a.shop.PlaceOrder(c.Request.Context(), request.Items)
+	var key model.RequestKey
+	if attempt, found := idempotency.FromContext(c.Request.Context()); found {
+		key = model.RequestKey{ID: attempt.ID, Fingerprint: attempt.Fingerprint}
+	}
+	order, repeated, err := a.shop.PlaceOrder(c.Request.Context(), request.Items, key)
 	if err != nil {
 		fail(c, err)
 		return
+	}
+	if repeated {
+		c.Header("Idempotent-Replayed", "true")
 	}
 	c.JSON(http.StatusCreated, order)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/guard/sqlfence"
 	"github.com/go-dlock/dlock/internal/admin/model"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -38,6 +40,10 @@ func fail(c *gin.Context, err error) {
 	if p.Status >= http.StatusInternalServerError {
 		_ = c.Error(err)
 	}
+	if p.Status >= http.StatusInternalServerError || p.Type == problem.TypeKeyReused {
+		// The database knows whether the key has an order, so a repeat can ask it again.
+		idempotency.Forget(c.Request.Context())
+	}
 	c.Abort()
 	p.Write(c.Writer)
 }
@@ -47,6 +53,9 @@ func problemFor(err error) *problem.Details {
 		return p
 	}
 	if p := problem.ForLock(err); p != nil {
+		if errors.Is(err, sqlfence.ErrDomain) {
+			p.Detail = err.Error() // which names the remedy, and no secret
+		}
 		return p
 	}
 	if bad, ok := errors.AsType[*model.FieldError](err); ok {
@@ -54,6 +63,12 @@ func problemFor(err error) *problem.Details {
 	}
 	if short, ok := errors.AsType[*model.OutOfStockError](err); ok {
 		return &problem.Details{Type: typeOutOfStock, Status: http.StatusConflict, Title: "There is not enough stock", Detail: short.Error()}
+	}
+	if errors.Is(err, model.ErrKeyReused) {
+		return &problem.Details{
+			Type: problem.TypeKeyReused, Status: http.StatusUnprocessableEntity, Title: "The Idempotency-Key was used for another request",
+			Detail: "Nothing was done. Use a new key for each new order.",
+		}
 	}
 	if errors.Is(err, model.ErrNoProduct) {
 		return &problem.Details{Type: typeNoProduct, Status: http.StatusNotFound, Title: "No product has this SKU"}

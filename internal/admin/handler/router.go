@@ -12,6 +12,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/guard/ratelimit"
 	"github.com/go-dlock/dlock/internal/admin/service"
 	"github.com/go-dlock/dlock/middleware/dlockgin"
 )
@@ -22,10 +24,18 @@ type api struct {
 	log    *slog.Logger
 }
 
+// Guards are what the routes' middleware works on.
+type Guards struct {
+	Locks          *dlock.Client
+	Responses      *idempotency.Store
+	OrderLimit     *ratelimit.Limiter // nil for none
+	TrustedProxies []string
+}
+
 func init() { gin.SetMode(gin.ReleaseMode) }
 
 // New returns the service's routes.
-func New(shop *service.Shop, access *service.Access, locks *dlock.Client, log *slog.Logger) http.Handler {
+func New(shop *service.Shop, access *service.Access, guards Guards, log *slog.Logger) http.Handler {
 	a := &api{shop, access, log}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
@@ -37,8 +47,14 @@ func New(shop *service.Shop, access *service.Access, locks *dlock.Client, log *s
 	router.GET("/ping", func(c *gin.Context) { c.JSON(http.StatusOK, gin.H{"message": "pong"}) })
 	v1 := router.Group("/api/v1")
 	v1.GET("/products/:sku", a.getProduct)
-	v1.PUT("/products/:sku", dlockgin.Lock(locks, productKey, dlockgin.WithLogger(log)), a.putProduct)
-	v1.POST("/orders", a.postOrder)
+	v1.PUT("/products/:sku", dlockgin.Lock(guards.Locks, productKey, dlockgin.WithLogger(log)), a.putProduct)
+
+	opts := []dlockgin.Option{dlockgin.WithLogger(log), dlockgin.WithTrustedProxies(guards.TrustedProxies...), dlockgin.WithBodyLimit(maxBodyBytes)}
+	orders := v1.Group("/orders")
+	if guards.OrderLimit != nil {
+		orders.Use(dlockgin.RateLimit(guards.OrderLimit, opts...))
+	}
+	orders.POST("", dlockgin.Idempotent(guards.Responses, opts...), a.postOrder)
 	return router
 }
 

@@ -8,6 +8,9 @@ import (
 // ErrNoProduct means that no product has the SKU.
 var ErrNoProduct = errors.New("no product has this SKU")
 
+// ErrKeyReused means that a [RequestKey] belongs to an order from another request.
+var ErrKeyReused = errors.New("the key belongs to another order")
+
 // A FieldError says which part of the input is wrong.
 type FieldError struct {
 	Field  string // as in the JSON, such as "items[0].quantity"

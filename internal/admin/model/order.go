@@ -16,6 +16,16 @@ type Order struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
+// A RequestKey stands for the request that placed an order, so that a repeat
+// places no other. The zero value is a request without one.
+type RequestKey struct {
+	ID          string
+	Fingerprint string // of the request's body
+}
+
+// KeyRetention is how long a [RequestKey] is remembered.
+const KeyRetention = 24 * time.Hour
+
 // An Item is one line of an order.
 type Item struct {
 	SKU      string `json:"sku"`

@@ -37,50 +37,54 @@ func (s *Shop) Product(ctx context.Context, sku string) (model.Product, error) {
 
 // SaveProduct creates or replaces a valid product. ctx must hold its lock.
 func (s *Shop) SaveProduct(ctx context.Context, p model.Product) error {
-	return s.db.SaveProduct(ctx, p)
+	lease, _ := dlock.FromContext(ctx, ProductKey(p.SKU))
+	return s.db.Update(ctx, lease, func(tx *store.Tx) error { return tx.SaveProduct(p) })
 }
 
-// PlaceOrder sells all of items, or none.
-func (s *Shop) PlaceOrder(ctx context.Context, items []model.Item) (model.Order, error) {
+// PlaceOrder sells all of items, or none. If key has an order already, it returns that as repeated.
+func (s *Shop) PlaceOrder(ctx context.Context, items []model.Item, key model.RequestKey) (order model.Order, repeated bool, err error) {
 	if err := model.ValidateItems(items); err != nil {
-		return model.Order{}, err
+		return order, false, err
 	}
 	keys := make([]string, len(items))
 	for i, item := range items {
 		keys[i] = ProductKey(item.SKU)
 	}
-
-	var placed *model.Order
-	err := s.locks.Multi(keys, dlock.WithWaitTimeout(orderWait)).Do(ctx, func(ctx context.Context) (err error) {
-		placed, err = s.sell(ctx, items)
-		return err
-	})
-	if placed == nil {
-		return model.Order{}, err
+	lease, err := s.locks.Multi(keys, dlock.WithWaitTimeout(orderWait)).Lock(ctx)
+	if err != nil {
+		return order, false, err
 	}
-	// Even if the lock was lost meanwhile, the order stands, and the database
-	// has refused to go below zero. An error would make the buyer order twice.
-	return *placed, nil
+	// What the fence has let through stands, even if the lock is lost afterwards.
+	// An error would make the buyer order twice.
+	defer lease.Unlock()
+
+	err = s.db.Update(lease.Context(ctx), lease, func(tx *store.Tx) (err error) {
+		if order, repeated, err = tx.OrderFor(key); repeated || err != nil {
+			return err
+		}
+		order = model.Order{ID: uuid.Must(uuid.NewV7()).String(), Items: model.MergeItems(items), CreatedAt: time.Now().UTC().Truncate(time.Millisecond)}
+		if err := checkStock(tx, items); err != nil {
+			return err
+		}
+		return tx.AddOrder(order, key)
+	})
+	return order, repeated, err
 }
 
-func (s *Shop) sell(ctx context.Context, items []model.Item) (*model.Order, error) {
-	order := &model.Order{ID: uuid.Must(uuid.NewV7()).String(), Items: model.MergeItems(items), CreatedAt: time.Now().UTC().Truncate(time.Millisecond)}
-	for _, item := range order.Items {
-		product, err := s.db.Product(ctx, item.SKU)
+func checkStock(tx *store.Tx, items []model.Item) error {
+	for _, item := range model.MergeItems(items) {
+		product, err := tx.Product(item.SKU)
 		switch {
 		case errors.Is(err, model.ErrNoProduct):
-			return nil, &model.FieldError{
+			return &model.FieldError{
 				Field:  model.ItemField(model.IndexOf(items, item.SKU), "sku"),
 				Reason: fmt.Sprintf("names no product: %q", item.SKU),
 			}
 		case err != nil:
-			return nil, err
+			return err
 		case product.Stock < item.Quantity:
-			return nil, &model.OutOfStockError{Item: item, Stock: product.Stock}
+			return &model.OutOfStockError{Item: item, Stock: product.Stock}
 		}
 	}
-	if err := s.db.AddOrder(ctx, *order); err != nil {
-		return nil, err
-	}
-	return order, nil
+	return nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
+
+	"github.com/go-dlock/dlock/guard/sqlfence"
 )
 
 //go:embed migrations/*.sql
@@ -42,6 +44,8 @@ func migrate(ctx context.Context, db *sql.DB, path string) error {
 	if stored > known {
 		return fmt.Errorf("a newer dlock wrote it (schema %d, and this one knows %d); upgrade dlock", stored, known)
 	}
-	_, err = provider.Up(ctx)
-	return err
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	return sqlfence.SQLite.Install(ctx, db)
 }

@@ -2,17 +2,20 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/internal/sqlurl"
 )
 
 // ErrInUse means that the database cannot be shared with the process that has it open.
@@ -57,12 +60,7 @@ func open(ctx context.Context, path string, alone bool) (*Store, error) {
 		return nil, ErrInUse
 	}
 
-	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
-		"_pragma": {"busy_timeout(10000)", "foreign_keys(on)", "synchronous(full)"},
-		"_txlock": {"immediate"},
-	}.Encode()}
-	s.reads, _ = sql.Open("sqlite", source.String()) // it fails only without the driver
-	s.writes, _ = sql.Open("sqlite", source.String())
+	s.reads, s.writes = sqlurl.SQLite(path), sqlurl.SQLite(path)
 	s.reads.SetMaxOpenConns(8)
 	s.reads.SetMaxIdleConns(8)
 	s.writes.SetMaxOpenConns(1)
@@ -97,11 +95,28 @@ func (s *Store) Close() error {
 	return errors.Join(s.reads.Close(), s.writes.Close(), s.presence.Close())
 }
 
+// A Tx is a transaction under way.
+type Tx struct {
+	ctx context.Context
+	sql *sql.Tx
+}
+
+// Update runs change in a transaction, unless the database has seen a later
+// holder of any of lease's keys.
+func (s *Store) Update(ctx context.Context, lease *dlock.Lease, change func(*Tx) error) error {
+	return s.write(ctx, func(tx *Tx) error {
+		if err := sqlfence.SQLite.Check(tx.ctx, tx.sql, lease); err != nil {
+			return err
+		}
+		return change(tx)
+	})
+}
+
 // write runs change in a transaction.
-func (s *Store) write(ctx context.Context, change func(context.Context, *sql.Tx) error) error {
+func (s *Store) write(ctx context.Context, change func(*Tx) error) error {
 	conn, err := s.writes.Conn(ctx)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	defer conn.Close()
 
@@ -112,8 +127,14 @@ func (s *Store) write(ctx context.Context, change func(context.Context, *sql.Tx)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(change(steady, tx), ctx.Err()); err != nil {
-		return errors.Join(err, tx.Rollback())
+	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
+	if err := cmp.Or(change(&Tx{steady, tx}), context.Cause(ctx)); err != nil {
+		return err
 	}
 	return tx.Commit()
+}
+
+func (tx *Tx) exec(statement string, args ...any) error {
+	_, err := tx.sql.ExecContext(tx.ctx, statement, args...)
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-dlock/dlock/internal/admin/model"
 	"github.com/go-dlock/dlock/internal/testenv"
@@ -19,21 +20,39 @@ func openAt(t *testing.T, path string) *Store {
 	return s
 }
 
-func TestLateWriteCannotOversell(t *testing.T) {
+func TestOrderIsStoredWholeOrNotAtAll(t *testing.T) {
 	s := openAt(t, filepath.Join(t.TempDir(), "dlock.db"))
 	for _, sku := range []string{"a", "b"} {
-		testenv.OK(t, s.SaveProduct(t.Context(), model.Product{SKU: sku, Name: sku, Stock: 1}))
+		testenv.OK(t, s.write(t.Context(), func(tx *Tx) error { return tx.SaveProduct(model.Product{SKU: sku, Name: sku, Stock: 1}) }))
 	}
-	if s.AddOrder(t.Context(), model.Order{ID: "1", Items: []model.Item{{SKU: "a", Quantity: 1}, {SKU: "b", Quantity: 2}}}) == nil {
+	order := model.Order{ID: "1", Items: []model.Item{{SKU: "a", Quantity: 1}, {SKU: "b", Quantity: 2}}}
+	if s.write(t.Context(), func(tx *Tx) error { return tx.AddOrder(order, model.RequestKey{}) }) == nil {
 		t.Error("an order for more than the stock was stored")
 	}
-	lost, cancel := context.WithCancel(t.Context())
-	cancel()
-	testenv.Is(t, s.AddOrder(lost, model.Order{ID: "2", Items: []model.Item{{SKU: "a", Quantity: 1}}}), context.Canceled)
+	ctx, lose := context.WithCancel(t.Context())
+	order.Items = order.Items[:1]
+	testenv.Is(t, s.write(ctx, func(tx *Tx) error {
+		lose()
+		return tx.AddOrder(order, model.RequestKey{})
+	}), context.Canceled)
 
 	a, err := s.Product(t.Context(), "a")
 	testenv.OK(t, err)
 	testenv.Equal(t, "the stock", a.Stock, 1)
+}
+
+func TestOrderKeysExpire(t *testing.T) {
+	testenv.OK(t, openAt(t, filepath.Join(t.TempDir(), "dlock.db")).write(t.Context(), func(tx *Tx) error {
+		testenv.OK(t, tx.SaveProduct(model.Product{SKU: "a", Name: "a", Stock: 2}))
+		key := model.RequestKey{ID: "key"}
+		for _, age := range []time.Duration{25 * time.Hour, 23 * time.Hour} {
+			testenv.OK(t, tx.AddOrder(model.Order{ID: age.String(), Items: []model.Item{{SKU: "a", Quantity: 1}}, CreatedAt: time.Now().Add(-age)}, key))
+			_, found, err := tx.OrderFor(key)
+			testenv.OK(t, err)
+			testenv.Equal(t, "found after "+age.String(), found, age < model.KeyRetention)
+		}
+		return nil
+	}))
 }
 
 func TestManyOpenANewDatabaseAtOnce(t *testing.T) {
