@@ -48,6 +48,7 @@ var scenarios = []scenario{
 	{"redlock", (*lab).onRedlock},
 	{"silent", (*lab).silentMinority},
 	{"backends", (*lab).everyBackend},
+	{"middleware", (*lab).middleware},
 }
 
 func main() {
