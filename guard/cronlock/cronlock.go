@@ -81,9 +81,9 @@ func newGuard(locks *dlock.Client, taken state.Table, given *Config) (*Guard, er
 // scheduled time. Pass the time that the schedule gives, not the clock's.
 //
 // A time that has been taken is no error. Any other reason not to run is, such
-// as [ErrStillRunning] or dlock.ErrUnavailable, and leaves the time to whichever
-// instance comes later. Once job has started, its time stays taken even if it
-// fails or its process dies. job's context ends if the lock is lost.
+// as [ErrStillRunning] or dlock.ErrUnavailable, and gives the time back, if it
+// can, for an instance that comes later. Once job has started, its time stays
+// taken even if it fails or its process dies. job's context ends if the lock is lost.
 func (g *Guard) Run(ctx context.Context, name string, scheduled time.Time, job func(context.Context) error) (ran bool, err error) {
 	if time.Since(scheduled) > g.cfg.Retention/2 {
 		return false, state.Invalid(guard, fmt.Sprintf("%v is too long ago to tell whether %q ran then", scheduled, name))

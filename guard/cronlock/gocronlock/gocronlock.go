@@ -34,11 +34,13 @@ type Scheduler struct {
 //
 // A DurationJob counts from each instance's own start, so it runs once in each
 // period, on the instance that comes first. Instances could not agree on random
-// durations, or on every n-th day, week or month: those are [errors.ErrUnsupported].
+// durations, on every n-th day, week or month, or on a OneTimeJob that starts at
+// once: those are [errors.ErrUnsupported].
 //
 // gocron tells a job only when it is due next, so that is what names a run. A
-// run by hand is thus skipped if the latest scheduled one took place, and the
-// last run of a calendar job that has a limit or a stop time is an error.
+// run by hand is thus skipped if the latest scheduled one took place, and takes
+// the place of a OneTimeJob's first if that is still to come. The last run of a
+// calendar job that has a limit or a stop time is an error.
 func (s Scheduler) NewJob(name string, definition gocron.JobDefinition, job func(context.Context) error, opts ...gocron.JobOption) (gocron.Job, error) {
 	var nameRun func() (time.Time, error)
 	added := make(chan struct{}) // Cron may be running already
@@ -87,6 +89,9 @@ func runNamer(job gocron.Job) func() (time.Time, error) {
 	case gocron.DurationJobSchedule:
 		return byPeriod(job, schedule.Duration)
 	case gocron.OneTimeJobSchedule:
+		if len(schedule.StartAt) == 0 {
+			return nil
+		}
 		return func() (time.Time, error) { return latest(schedule.StartAt), nil }
 	case gocron.CronJobSchedule:
 		if _, text, isInterval := strings.Cut(schedule.Crontab, "@every "); isInterval {
@@ -109,21 +114,29 @@ func runNamer(job gocron.Job) func() (time.Time, error) {
 
 func byPeriod(job gocron.Job, period time.Duration) func() (time.Time, error) {
 	return func() (time.Time, error) {
+		began := time.Now()
 		next, err := nextRun(job, min(early, period/10))
 		if err != nil {
-			next = time.Now().Add(period) // less steady, but as good a name
+			next = began.Add(period) // less steady, but as good a name
 		}
-		return next.Truncate(period), nil
+		return next.Truncate(period).Add(period), nil // the end of a period, which is never long ago
 	}
 }
 
+// nextRun allows gocron a second to work that out, since in a singleton mode it
+// may start the job first.
 func nextRun(job gocron.Job, early time.Duration) (time.Time, error) {
-	upcoming, err := job.NextRuns(3) // the first may be this one
-	i := slices.IndexFunc(upcoming, time.Now().Add(early).Before)
-	if i < 0 {
-		return time.Time{}, errors.Join(fmt.Errorf("gocronlock: %q did not run: without a next run, it cannot tell which this is", job.Name()), err)
+	began := time.Now()
+	for {
+		upcoming, err := job.NextRuns(3) // the first may be this one
+		if i := slices.IndexFunc(upcoming, began.Add(early).Before); i >= 0 {
+			return upcoming[i], nil
+		}
+		if time.Since(began) > time.Second {
+			return time.Time{}, errors.Join(fmt.Errorf("gocronlock: %q did not run: without a next run, it cannot tell which this is", job.Name()), err)
+		}
+		time.Sleep(10 * time.Millisecond)
 	}
-	return upcoming[i], nil
 }
 
 // latest returns the last of times that has come, or else the first.

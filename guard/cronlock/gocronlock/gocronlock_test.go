@@ -82,10 +82,41 @@ func TestCalendarJobsRunOnce(t *testing.T) {
 	}
 }
 
+// countRuns runs one instance's job for a while, on a fake clock, and fails on any error.
+func countRuns(t *testing.T, definition gocron.JobDefinition, while func(gocron.Job), opts ...gocron.JobOption) int32 {
+	var runs atomic.Int32
+	synctest.Test(t, func(t *testing.T) {
+		jobs := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { t.Error(err) }})
+		job, err := jobs.NewJob("job", definition, func(context.Context) error {
+			runs.Add(1)
+			return nil
+		}, opts...)
+		testenv.OK(t, err)
+		while(job)
+		time.Sleep(10 * time.Second)
+	})
+	return runs.Load()
+}
+
+func TestSingletonJobThatStartsBeforeItIsRescheduledStillRuns(t *testing.T) {
+	for _, mode := range []gocron.LimitMode{gocron.LimitModeReschedule, gocron.LimitModeWait} {
+		runs := countRuns(t, gocron.CronJob("* * * * *", false), func(gocron.Job) { time.Sleep(2000 * time.Minute) }, gocron.WithSingletonMode(mode))
+		testenv.Equal(t, "runs", runs, 2000)
+	}
+}
+
+func TestRunByHandLateInALongPeriod(t *testing.T) {
+	testenv.Equal(t, "runs", countRuns(t, gocron.DurationJob(168*time.Hour), func(job gocron.Job) {
+		time.Sleep(100 * time.Hour)
+		_ = job.RunNow()
+	}), 1)
+}
+
 func TestSchedulesThatInstancesCannotAgreeOnAreRefused(t *testing.T) {
 	jobs := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t)})
 	for _, definition := range []gocron.JobDefinition{
 		gocron.DurationRandomJob(time.Second, time.Minute), gocron.DailyJob(2, gocron.NewAtTimes(gocron.NewAtTime(0, 0, 0))),
+		gocron.OneTimeJob(gocron.OneTimeJobStartImmediately()),
 	} {
 		_, err := jobs.NewJob("job", definition, func(context.Context) error { return nil })
 		testenv.Is(t, err, errors.ErrUnsupported)
