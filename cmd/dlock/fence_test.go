@@ -26,12 +26,12 @@ func TestFenceOnEveryDatabase(t *testing.T) {
 		testenv.OK(t, err)
 		defer db.Close()
 		old := map[sqlfence.Dialect]string{sqlfence.SQLite: "x'6f6c64'", sqlfence.MySQL: "'old'", sqlfence.PostgreSQL: "'old'"}[dialect]
-		for _, statement := range append(dialect.Schema(), "INSERT INTO dlock_fences VALUES ("+old+", 7, 0)") {
+		for _, statement := range append(dialect.Schema(), "INSERT INTO dlock_fences VALUES ("+old+", 7, 'd', 0)", "INSERT INTO dlock_fence_state VALUES (1, 'd', 0)") {
 			_, err := db.ExecContext(t.Context(), statement)
 			testenv.OK(t, err)
 		}
 		floor := func() (n int) {
-			testenv.OK(t, db.QueryRowContext(t.Context(), "SELECT token_floor FROM dlock_fence_state").Scan(&n))
+			testenv.OK(t, db.QueryRowContext(t.Context(), "SELECT coalesce(max(token_floor), 0) FROM dlock_fence_state").Scan(&n))
 			return n
 		}
 		wantExit(t, fence("prune --unused-for 1h"), 0, "deleted: 1")

@@ -62,21 +62,24 @@ type queries struct {
 
 // The tables are the stored format. A row's token is 0 only inside the
 // transaction that has just made it.
+//
+// Every read of a check is a locking one. Any other could miss a floor that was
+// raised since the transaction began, and in MySQL would fix what the whole
+// transaction sees, before a later check has waited for its own rows.
 func (g grammar) queries() *queries {
 	return &queries{
 		grammar: g,
 		schema: []string{
-			"CREATE TABLE IF NOT EXISTS dlock_fences (name " + g.bytes + " NOT NULL PRIMARY KEY, token BIGINT NOT NULL, used_at BIGINT NOT NULL)" + g.engine,
+			"CREATE TABLE IF NOT EXISTS dlock_fences (name " + g.bytes + " NOT NULL PRIMARY KEY, token BIGINT NOT NULL, " +
+				"token_domain VARCHAR(255) NOT NULL, used_at BIGINT NOT NULL)" + g.engine,
 			"CREATE TABLE IF NOT EXISTS dlock_fence_state (id INTEGER NOT NULL PRIMARY KEY, token_domain VARCHAR(255) NOT NULL, token_floor BIGINT NOT NULL)" + g.engine,
-			fmt.Sprintf(g.insertOnce, "INTO dlock_fence_state (id, token_domain, token_floor) VALUES (1, '', 0)"),
 		},
-		raise: g.bind("INSERT INTO dlock_fences (name, token, used_at) VALUES (?, 0, 0) " + g.orUpdate +
+		raise: g.bind("INSERT INTO dlock_fences (name, token, token_domain, used_at) VALUES (?, 0, '', 0) " + g.orUpdate +
 			" used_at = ?, token = CASE WHEN dlock_fences.token < ? THEN ? ELSE dlock_fences.token END"),
-		read:        g.bind("SELECT token, (SELECT token_domain FROM dlock_fence_state) FROM dlock_fences WHERE name = ?" + g.forUpdate),
-		adoptDomain: g.bind("UPDATE dlock_fence_state SET token_domain = ? WHERE token_domain = ''"),
-		// Only a locking read is sure to see a floor that was raised since the transaction began.
-		readFloor: "SELECT token_floor, token_domain FROM dlock_fence_state" + g.forShare,
-		set:       g.bind("UPDATE dlock_fences SET token = ?, used_at = ? WHERE name = ?"),
+		read:        g.bind("SELECT token, token_domain FROM dlock_fences WHERE name = ?" + g.forUpdate),
+		adoptDomain: g.bind(fmt.Sprintf(g.insertOnce, "INTO dlock_fence_state (id, token_domain, token_floor) VALUES (1, ?, 0)")),
+		readFloor:   "SELECT token_floor, token_domain FROM dlock_fence_state" + g.forShare,
+		set:         g.bind("UPDATE dlock_fences SET token = ?, token_domain = ?, used_at = ? WHERE name = ?"),
 
 		findOld:    g.bind("SELECT name, token FROM dlock_fences WHERE name > ? AND used_at < ? ORDER BY name LIMIT " + strconv.Itoa(pruneBatch)),
 		raiseFloor: g.bind("UPDATE dlock_fence_state SET token_floor = ? WHERE token_floor < ?"),

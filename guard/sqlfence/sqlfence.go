@@ -70,8 +70,7 @@ func (d Dialect) check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
 	if err != nil {
 		return err
 	}
-	// Every row is locked before anything is read, since in MySQL the first read
-	// fixes what the whole transaction sees. Keys are sorted, so checks cannot deadlock.
+	// Keys are sorted, so checks cannot deadlock.
 	keys := lease.Keys()
 	for _, key := range keys {
 		token, _ := lease.TokenFor(key)
@@ -97,33 +96,29 @@ func explain(ctx context.Context, lease *dlock.Lease, err error) error {
 
 func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key string) error {
 	var stored int64
-	var domain sql.NullString
+	var domain string
 	if err := tx.QueryRowContext(ctx, q.read, []byte(key)).Scan(&stored, &domain); err != nil {
 		return err
-	}
-	if domain.String == "" {
-		if _, err := tx.ExecContext(ctx, q.adoptDomain, lease.TokenDomain()); err != nil {
-			return err
-		}
 	}
 	token, _ := lease.TokenFor(key)
 	isNew := stored == 0
 	if isNew { // or pruned, so the floor stands in for it
-		if err := tx.QueryRowContext(ctx, q.readFloor).Scan(&stored, &domain); errors.Is(err, sql.ErrNoRows) {
-			return errors.New("the table dlock_fence_state has lost its row; run Install again")
-		} else if err != nil {
+		if _, err := tx.ExecContext(ctx, q.adoptDomain, lease.TokenDomain()); err != nil {
+			return err
+		}
+		if err := tx.QueryRowContext(ctx, q.readFloor).Scan(&stored, &domain); err != nil {
 			return err
 		}
 	}
 
 	switch {
-	case domain.String != lease.TokenDomain():
+	case domain != lease.TokenDomain():
 		return &dlock.Error{Op: "fence", Err: fmt.Errorf("%w: %q, and the lease's is %q; if the locks have moved for good, stop every "+
-			`instance that uses the old backend, and run "dlock fence reset" or call Reset`, ErrDomain, domain.String, lease.TokenDomain())}
+			`instance that uses the old backend, and run "dlock fence reset" or call Reset`, ErrDomain, domain, lease.TokenDomain())}
 	case stored > token:
 		return &dlock.Error{Op: "fence", Key: key, Err: fmt.Errorf("%w: %d, and the lease's is %d", ErrStale, stored, token)}
 	case isNew:
-		_, err := tx.ExecContext(ctx, q.set, token, time.Now().Unix(), []byte(key))
+		_, err := tx.ExecContext(ctx, q.set, token, domain, time.Now().Unix(), []byte(key))
 		return err
 	}
 	return nil

@@ -37,16 +37,17 @@ func (d Dialect) Install(ctx context.Context, db *sql.DB) error {
 
 // Reset forgets every token and their domain, for a move to a backend whose
 // tokens do not follow on from the old one's. It would also admit a stale
-// holder of the old backend, so stop all of those first.
+// holder of the old backend, so stop all of those first, and any pruning.
 func (d Dialect) Reset(ctx context.Context, db *sql.DB) error {
-	return wrap("reset", transact(ctx, db, []string{"DELETE FROM dlock_fences", "UPDATE dlock_fence_state SET token_domain = '', token_floor = 0"}))
+	return wrap("reset", transact(ctx, db, []string{"DELETE FROM dlock_fences", "DELETE FROM dlock_fence_state"}))
 }
 
 const pruneBatch = 500
 
 // Prune deletes the rows of keys that no transaction has used for unusedFor,
-// and returns how many. It is safe at any time: it first raises a floor, which
-// then stands in for every missing row.
+// and returns how many. It is safe beside any check: it first raises a floor, which
+// then stands in for every missing row. For that it waits for open transactions
+// that have checked a new key, and in MySQL further new keys wait behind it.
 //
 // A lease that is older than a pruned row may be refused, though valid, on a key
 // that has no row. So make unusedFor longer than any lease is held.

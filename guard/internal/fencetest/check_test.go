@@ -60,6 +60,37 @@ func severalKeys(r *rig) {
 	}
 }
 
+// Between a transaction's two checks, an earlier holder of the second key commits.
+func twoChecks(r *rig) {
+	testenv.OK(r, r.increment(r.lease(1, "a", "b")))
+	tx, err := r.db.BeginTx(r.Context(), nil)
+	testenv.OK(r, err)
+	testenv.OK(r, r.dialect.Check(r.Context(), tx, r.lease(3, "a")))
+	want := 1
+	if r.dialect != sqlfence.SQLite { // where the transaction keeps all others out
+		testenv.OK(r, r.increment(r.lease(2, "b")))
+		want++
+	}
+	testenv.OK(r, r.dialect.Check(r.Context(), tx, r.lease(4, "b")))
+	var seen int
+	testenv.OK(r, tx.QueryRowContext(r.Context(), "SELECT n FROM counter").Scan(&seen))
+	testenv.OK(r, tx.Commit())
+	testenv.Equal(r, "the counter in the transaction", seen, want)
+}
+
+func firstChecks(r *rig) {
+	var holders sync.WaitGroup
+	for _, key := range "abcdefgh" {
+		lease := r.lease(1, string(key))
+		holders.Go(func() {
+			if err := r.increment(lease); err != nil {
+				r.Error(err)
+			}
+		})
+	}
+	holders.Wait()
+}
+
 func namesAsBytes(r *rig) {
 	long := strings.Repeat("x", 1023)
 	for i, key := range []string{"e", "E", "é", "e ", "e\x00", "\xff", "\xfe", "😀", "😁", "'; --", long + "a", long + "b"} {

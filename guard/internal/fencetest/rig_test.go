@@ -34,6 +34,8 @@ func TestOnEveryDatabase(t *testing.T) {
 			"a frozen process is refused":       frozenProcess,
 			"overlapping holders lose nothing":  overlappingHolders,
 			"every key is checked":              severalKeys,
+			"two checks lose nothing":           twoChecks,
+			"first checks can come at once":     firstChecks,
 			"names compare as bytes":            namesAsBytes,
 			"what cannot fence is refused":      misuse,
 			"another domain needs a reset":      otherDomain,
