@@ -10,10 +10,10 @@ import (
 type Attempt struct {
 	// ID stands for the key, with its caller and route under the middleware, and
 	// Fingerprint for the payload. Each is 22 ASCII characters, and case-sensitive.
+	// Under Debounce, ID stands for the request's content, and so comes again.
 	ID, Fingerprint string
 
 	retention time.Duration
-	outer     *Attempt
 	forgotten atomic.Bool
 
 	found  record // that was there first
@@ -40,9 +40,12 @@ func FromContext(ctx context.Context) (*Attempt, bool) {
 
 // Forget declares that the work which was given ctx has done nothing that a
 // repeat would do twice. Its result is not kept, and its key is usable again.
-// Outside such work, Forget has no effect.
+// That goes for the innermost attempt alone. Outside any, Forget has no effect.
 func Forget(ctx context.Context) {
-	for a, _ := FromContext(ctx); a != nil; a = a.outer {
+	if a, found := FromContext(ctx); found {
 		a.forgotten.Store(true)
 	}
 }
+
+// Forgotten reports whether the work has called [Forget].
+func (a *Attempt) Forgotten() bool { return a.forgotten.Load() }

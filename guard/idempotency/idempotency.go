@@ -111,7 +111,8 @@ type Request struct {
 // result to keep. Repeats get that error, as they do after too large a result.
 //
 // work's context ends if the key cannot be renewed, before a repeat can start.
-// If work panics, the key is usable again after a TTL, as after a crash.
+// If work panics, the key is usable again after a TTL, as after a crash. A call
+// from inside work with the same key is part of that work, and simply runs.
 func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) ([]byte, error)) (result []byte, replayed bool, err error) {
 	if req.Key == "" || work == nil {
 		return nil, false, state.Invalid(guard, "the key is empty, or the work nil")
@@ -120,7 +121,6 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	if err := state.CheckDuration(guard, "a retention", a.retention); err != nil {
 		return nil, false, err
 	}
-	a.outer, _ = FromContext(ctx)
 	ctx = context.WithValue(ctx, attemptKey{}, a)
 
 	lease, err := s.leases.Mutex("idempotency " + a.ID).TryLock(ctx)
@@ -135,7 +135,7 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	a.ending = abandoned
 	result, err = work(lease.Context(ctx))
 	switch {
-	case a.forgotten.Load() || (err != nil && !errors.Is(err, ErrNotKept)):
+	case a.Forgotten() || (err != nil && !errors.Is(err, ErrNotKept)):
 		a.ending = undone
 	case err != nil || len(result) > s.cfg.MaxResult:
 		a.ending, a.final = done, newRecord(stateNotKept, a.Fingerprint, "")

@@ -247,3 +247,15 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		r.wantRefusal(dlock.ErrInvalid)
 	}
 }
+
+func TestForgettingInnerWorkKeepsTheOuter(t *testing.T) {
+	r := newRig(t, nil, idempotency.Config{})
+	testenv.OK(t, r.do(func(ctx context.Context) ([]byte, error) {
+		_, _, err := r.store.Do(ctx, idempotency.Request{Key: "inner"}, func(ctx context.Context) ([]byte, error) {
+			idempotency.Forget(ctx)
+			return nil, nil
+		})
+		return nil, err
+	}))
+	testenv.Equal(t, "the outer work ran again", r.runs(""), false)
+}

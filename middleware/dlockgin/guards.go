@@ -34,8 +34,8 @@ func RateLimit(limiter *ratelimit.Limiter, opts ...Option) gin.HandlerFunc {
 // with Retry-After are not kept, and leave the key usable.
 //
 // The handler's context does not end when the caller hangs up, so that a repeat
-// finds an outcome. Put it after authentication, and before any middleware that
-// writes responses on the handler's behalf.
+// finds an outcome. Put it after authentication, and before Lock and any other
+// middleware that reads the body or writes responses on the handler's behalf.
 func Idempotent(store *idempotency.Store, opts ...Option) gin.HandlerFunc {
 	cfg := newConfig(opts)
 	return cfg.runOnce(replaying.ByKey(store, cfg.Settings))

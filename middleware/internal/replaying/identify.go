@@ -8,6 +8,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -36,15 +37,25 @@ func (rt *Route) identify(r *http.Request, callerOf func() (string, error)) (req
 		return request, refusal
 	}
 	payload, err := rt.payload(r)
-	if err != nil {
+	if errors.Is(err, errBodyGone) {
+		return request, route.Failed(err)
+	} else if err != nil {
 		return request, route.Unanswered(err, problem.TypeBodyUnreadable, "The request body could not be read")
 	}
 
-	scope := fmt.Sprintf("%x %s %x", caller, r.Method, r.URL.Path)
+	scope := fmt.Sprintf("%x %s %x", caller, r.Method, sentPath(r))
 	if rt.window > 0 {
 		return idempotency.Request{Key: fmt.Sprintf("content %s %x", scope, sha256.Sum256(payload)), Retention: rt.window}, nil
 	}
 	return idempotency.Request{Key: "key " + scope + " " + key, Payload: payload}, nil
+}
+
+// sentPath returns r's path as it was before any [http.StripPrefix].
+func sentPath(r *http.Request) string {
+	if sent, err := url.ParseRequestURI(r.RequestURI); err == nil {
+		return sent.Path
+	}
+	return r.URL.Path // of a request that no server has received
 }
 
 var (
@@ -69,15 +80,26 @@ func parseKey(values []string) (string, error) {
 	return key, nil
 }
 
+var errBodyGone = errors.New("earlier middleware has read the request's body, so repeats cannot be told from new requests; put this one before it")
+
 // payload returns r's query and body, and leaves the body for the handler.
 func (rt *Route) payload(r *http.Request) ([]byte, error) {
 	payload := bytes.NewBufferString(r.URL.RawQuery + "\n")
+	var read int64
+	var err error
 	if r.ContentLength > rt.settings.BodyLimit {
-		return nil, &http.MaxBytesError{Limit: rt.settings.BodyLimit}
+		err = &http.MaxBytesError{Limit: rt.settings.BodyLimit}
 	} else if r.Body != nil {
-		if _, err := route.Ask(r, rt.settings.BodyLimit, func() (int64, error) { return io.Copy(payload, r.Body) }); err != nil {
-			return nil, err
-		}
+		read, err = route.Ask(r, rt.settings.BodyLimit, func() (int64, error) { return io.Copy(payload, r.Body) })
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case read > 0:
+	case len(r.PostForm) > 0 && r.MultipartForm == nil: // as a check for forged requests leaves it
+		payload.WriteString(r.PostForm.Encode())
+	case r.ContentLength > 0 || r.MultipartForm != nil:
+		return nil, errBodyGone
 	}
 	// A browser picks a new boundary each time that it sends the same form.
 	if kind, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); strings.HasPrefix(kind, "multipart/") {

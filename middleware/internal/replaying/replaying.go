@@ -76,6 +76,9 @@ func (rt *Route) serve(w http.ResponseWriter, r *http.Request, callerOf func() (
 			context.AfterFunc(r.Context(), cancel) // or an endless stream would never end
 		})
 		handler(ctx, recorder)
+		if attempt, _ := idempotency.FromContext(ctx); attempt.Forgotten() {
+			idempotency.Forget(r.Context()) // earlier middleware is keeping the same response
+		}
 		return recorder.result()
 	})
 	switch {

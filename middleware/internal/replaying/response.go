@@ -16,6 +16,7 @@ import (
 
 // A Recorder keeps a copy of a response as it is written, in the form
 // "<status> <headers, encoded as a query>\n<body>", which is a stored format.
+// Headers that the handler deleted are listed under the empty name.
 // Like a ResponseWriter, it serves one goroutine at a time.
 type Recorder struct {
 	header   http.Header
@@ -44,6 +45,11 @@ func (r *Recorder) Start(status int) {
 	for name, values := range r.header {
 		if !slices.Equal(values, r.original[name]) && !slices.Contains(neverReplayed, http.CanonicalHeaderKey(name)) {
 			changed[name] = values
+		}
+	}
+	for name := range r.original {
+		if len(r.header[name]) == 0 {
+			changed.Add("", name)
 		}
 	}
 	r.invitesRetry = status == http.StatusTooManyRequests || (status >= http.StatusBadRequest && changed.Has("Retry-After"))
@@ -105,6 +111,9 @@ func replay(w http.ResponseWriter, stored []byte) error {
 		return fmt.Errorf("the stored response cannot be read: %w", err)
 	}
 	maps.Copy(w.Header(), header)
+	for _, deleted := range append(header[""], "") {
+		delete(w.Header(), deleted)
+	}
 	w.Header().Set("Idempotent-Replayed", "true")
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // it fails only if the caller has gone
