@@ -96,6 +96,43 @@ func TestLockOutlastsTheMoveOfItsSlot(t *testing.T) {
 	locktest.WantAfter(t, waiter.Lease(t), holder)
 }
 
+// While a slot moves, a script fails at its first command on a key that it has just deleted.
+func TestReleaseCutShortByTheMoveOfItsSlotDropsNoWaiter(t *testing.T) {
+	t.Parallel()
+	c := newClusterRig(t, 4*time.Second)
+	key := keyOn(0, "k")
+	mutex := c.client(Config{}, longTTL).Mutex(key)
+	holder := locktest.Take(t, mutex)
+	first, second := c.shards[0].enqueue(key, mutex), c.shards[0].enqueue(key, mutex)
+	c.shards[0].awaitQuiet()
+
+	m := beginMigration(c.shards[0], c.shards[1], key)
+	testenv.IsNot(t, holder.Unlock(), dlock.ErrLost)
+	m.finish()
+
+	next := first.Lease(t)
+	locktest.WantAfter(t, next, holder)
+	second.WantWaiting(t)
+	testenv.OK(t, next.Unlock())
+	locktest.WantAfter(t, second.Lease(t), next)
+}
+
+func TestWaiterThatEmptiesTheQueueOfAMovingSlotGetsTheLock(t *testing.T) {
+	t.Parallel()
+	c := newClusterRig(t, 4*time.Second)
+	key, doomed := keyOn(0, "k"), c.Client(t)
+	semaphore := c.client(Config{}, longTTL).Semaphore(key, 2)
+	locktest.Take(t, semaphore)
+	crashed := locktest.Take(t, c.shards[0].clientOn(doomed, Config{}, 2*shortTTL).Semaphore(key, 2))
+	waiter := c.shards[0].enqueue(key, semaphore)
+
+	m := beginMigration(c.shards[0], c.shards[1], key)
+	testenv.OK(t, doomed.Close())
+	testenv.Await(t, "the queue is gone", func() bool { return len(m.from.rdb.Keys(t.Context(), "*:queue:*").Val()) == 0 })
+	m.finish()
+	locktest.WantAfter(t, waiter.Lease(t), crashed)
+}
+
 func TestRenewalFollowsItsKeyToANewPrimaryPastASilentNode(t *testing.T) {
 	t.Parallel()
 	c, added := newClusterRig(t, time.Minute), newRig(t, "--cluster-enabled", "yes")

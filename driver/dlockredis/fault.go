@@ -89,6 +89,7 @@ func isDropped(err error) bool {
 var passingReplies = []string{
 	"LOADING ", "BUSY ", "READONLY ", "MASTERDOWN ", "NOREPLICAS ", "TRYAGAIN ", "CLUSTERDOWN ", "max number of clients",
 	"UNBLOCKED ", "WAIT cannot be used with replica", // the primary was demoted under us
+	"access a non local key", // the script had just deleted it, in a slot that is moving
 }
 
 func isPassingReply(message string) bool {

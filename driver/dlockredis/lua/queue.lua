@@ -45,10 +45,10 @@ local function advance(lock, queue)
       end
       return head
     end
-    call('ZREM', queue, head, idOf(head))
     if left then
       notify(head, grant(lock, head, left))
     end
+    call('ZREM', queue, head, idOf(head)) -- last, so that a grant that fails costs no place
     lostItsPredecessor = not left
   end
 end
