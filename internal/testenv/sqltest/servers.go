@@ -38,6 +38,8 @@ func StartMySQL(t testing.TB) *Server {
 		args = append(args, "--innodb-log-file-size=8M")
 		h.prepare("mariadb-install-db", append(args, "--auth-root-authentication-method=normal", "--skip-test-db")...)
 	} else {
+		// It may be installed under root's home. It ignores --user for anyone else.
+		h.keepsRoot, args = true, append(args, "--user=root")
 		h.prepare(program, append(args, "--initialize-insecure")...)
 		args = append(args, "--mysqlx=off", "--skip-log-bin")
 	}

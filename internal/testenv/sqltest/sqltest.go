@@ -63,6 +63,8 @@ type home struct {
 	testing.TB
 	dir  string
 	port *testenv.Port
+
+	keepsRoot bool // the server is run by whoever runs the tests
 }
 
 func newHome(t testing.TB) home {
@@ -73,13 +75,15 @@ func newHome(t testing.TB) home {
 	port, err := testenv.ReservePort()
 	testenv.OK(t, err)
 	t.Cleanup(port.Free)
-	return home{t, dir, port}
+	return home{TB: t, dir: dir, port: port}
 }
 
 func (h home) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = h.dir
-	dropRoot(cmd)
+	if !h.keepsRoot {
+		dropRoot(cmd)
+	}
 	return cmd
 }
 
