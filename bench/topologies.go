@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,7 +49,7 @@ func (l *lab) silentMinority(ctx context.Context, s *site) error {
 	}
 	var redlocks []library
 	for n := range 3 {
-		hosts := append(silent[:n:n], live[n:]...)
+		hosts := slices.Concat(silent[:n], live[n:])
 		redlocks = append(redlocks, dlockAt(ctx, strconv.Itoa(n)+" silent", "redlock://"+strings.Join(hosts, ",")))
 	}
 	columns := []column{{"µs/cycle", 0}}

@@ -147,7 +147,7 @@ func TestServerListedTwiceIsRefused(t *testing.T) {
 	testenv.Contains(t, err.Error(), "servers 1 and 3")
 
 	client, proxies := panel{p[0], p[1], p[0]}.client(Config{}, longTTL) // under two addresses
-	proxies[2].Once(func(*testenv.Chunk) bool { return true }, func(c *testenv.Chunk) bool {
+	proxies[2].Once(func(*testenv.Chunk) bool { return true }, func(*testenv.Chunk) bool {
 		testenv.Eventually(func() bool {
 			return p[0].rdb.Exists(t.Context(), "lock:k").Val()+p[1].rdb.Exists(t.Context(), "lock:k").Val() == 2
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func NodeID(ctx context.Context, node *redis.Client) string {
 }
 
 func (c *Cluster) servers() []*Server {
-	return append(c.Primaries[:len(c.Primaries):len(c.Primaries)], c.Replicas...)
+	return slices.Concat(c.Primaries, c.Replicas)
 }
 
 // Addrs returns the addresses of the first primaries.
