@@ -2,8 +2,6 @@ module github.com/go-dlock/dlock/ops
 
 go 1.26.0
 
-replace github.com/go-dlock/dlock => ../
-
 require (
 	al.essio.dev/pkg/shellescape v1.6.1
 	cloud.google.com/go/bigquery v1.86.3
@@ -81,7 +79,7 @@ require (
 	github.com/googleapis/gax-go/v2 v2.27.0 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
-	github.com/klauspost/compress v1.20.1 // indirect
+	github.com/klauspost/compress v1.20.4 // indirect
 	github.com/klauspost/cpuid/v2 v2.4.0 // indirect
 	github.com/kylelemons/godebug v1.1.0 // indirect
 	github.com/mitchellh/go-wordwrap v1.0.1 // indirect

@@ -7,6 +7,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -20,12 +21,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	_ "github.com/jackc/pgx/v5/stdlib" // the driver
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
-	"github.com/go-dlock/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -50,7 +51,7 @@ func main() {
 }
 
 func (w *worker) run() {
-	db, _, err := sqlurl.Open(w.Database)
+	db, err := sql.Open("pgx", w.Database)
 	must(err)
 	defer db.Close()
 	backend, hangUp, err := w.Store.Open(w.Proxies)

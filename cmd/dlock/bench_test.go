@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-dlock/dlock/internal/contention"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/contention"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )

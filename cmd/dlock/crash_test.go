@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-dlock/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 )

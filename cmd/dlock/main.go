@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/go-dlock/dlock/internal/cli"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -10,8 +10,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/mattn/go-runewidth"
 )
 
 // Word returns name as one unmistakable word: as it is, or else quoted as in Go.
@@ -66,12 +64,14 @@ const maxAligned = 60
 // A Table is rows of cells, the first of them the headings.
 type Table [][]string
 
-// String measures cells as a terminal does, which text/tabwriter does not.
-func (t Table) String() string {
+// Align lays the table out in columns. widthOf measures a cell as a terminal
+// does, which text/tabwriter does not. The commands bring it, so that the
+// library does not require a module for it.
+func (t Table) Align(widthOf func(string) int) string {
 	widths := make([]int, len(t[0]))
 	for _, row := range t {
 		for i, cell := range row {
-			if width := runewidth.StringWidth(cell); width <= maxAligned {
+			if width := widthOf(cell); width <= maxAligned {
 				widths[i] = max(widths[i], width)
 			}
 		}
@@ -80,7 +80,7 @@ func (t Table) String() string {
 	for _, row := range t {
 		var line strings.Builder
 		for i, cell := range row {
-			line.WriteString(runewidth.FillRight(cell, widths[i]) + "  ")
+			line.WriteString(cell + strings.Repeat(" ", max(0, widths[i]-widthOf(cell))+2))
 		}
 		text.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 )
 
 // A terminal is this process's controlling terminal, which only one process
@@ -33,10 +32,15 @@ func (t *terminal) isOurs() bool {
 	return err == nil && foreground == syscall.Getpgrp()
 }
 
+func isTerminal(fd int) bool {
+	_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
+	return err == nil
+}
+
 // lendAtStart puts the command in the foreground, unless it is part of a
 // pipeline: a pager there may need the terminal more.
 func (t *terminal) lendAtStart(attr *syscall.SysProcAttr) {
-	if t.isOurs() && term.IsTerminal(syscall.Stdin) && term.IsTerminal(syscall.Stdout) {
+	if t.isOurs() && isTerminal(syscall.Stdin) && isTerminal(syscall.Stdout) {
 		attr.Foreground, attr.Ctty, t.lent = true, t.fd, true
 	}
 }

@@ -1,19 +1,17 @@
 package dlockgin_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 	"github.com/go-dlock/dlock/middleware/dlockgin"
-	"github.com/go-dlock/dlock/middleware/problem"
 )
 
 func post(router http.Handler, header, value string) *httptest.ResponseRecorder {
@@ -67,28 +65,20 @@ func ExampleRateLimit() {
 	// 429
 }
 
-// The caller is the user that a JWT names. The token must be verified, or a
-// client could choose its own bucket, and read another user's responses.
+// The caller is the user that earlier middleware has authenticated.
 func ExampleWithCaller() {
-	secret := []byte("from the configuration")
-	byUser := dlockgin.WithCaller(func(c *gin.Context) (string, error) {
-		token, err := jwt.Parse(strings.TrimPrefix(c.GetHeader("Authorization"), "Bearer "),
-			func(*jwt.Token) (any, error) { return secret, nil }, jwt.WithValidMethods([]string{"HS256"}))
-		if err != nil {
-			return "", &problem.Details{Status: http.StatusUnauthorized, Title: "The token is missing or wrong"}
-		}
-		return token.Claims.GetSubject()
-	})
+	authenticate := gin.BasicAuth(gin.Accounts{"ann": "secret", "bob": "secret"})
+	byUser := dlockgin.WithCaller(func(c *gin.Context) (string, error) { return c.GetString(gin.AuthUserKey), nil })
 	limiter, _ := ratelimit.NewMemory(ratelimit.Limit{Name: "orders", Rate: 1, Per: time.Hour})
-	router := gin.New()
-	router.POST("/orders", dlockgin.RateLimit(limiter, byUser), func(*gin.Context) {})
 
-	user7, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{Subject: "7"}).SignedString(secret)
-	for _, token := range []string{user7, user7, "forged"} {
-		fmt.Println(post(router, "Authorization", "Bearer "+token).Code)
+	router := gin.New()
+	router.POST("/orders", authenticate, dlockgin.RateLimit(limiter, byUser), func(*gin.Context) {})
+
+	for _, login := range []string{"ann:secret", "bob:secret", "ann:secret"} {
+		fmt.Println(post(router, "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(login))).Code)
 	}
 	// Output:
 	// 200
+	// 200
 	// 429
-	// 401
 }

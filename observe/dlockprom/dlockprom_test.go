@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/observetest"
 	"github.com/go-dlock/dlock/observe/dlockprom"
-	"github.com/go-dlock/dlock/observe/internal/observetest"
 )
 
 func scrapeScene(t *testing.T, cfg *dlockprom.Config) (page string) {

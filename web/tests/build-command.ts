@@ -5,5 +5,5 @@ export const command = fileURLToPath(new URL("../node_modules/.cache/dlock", imp
 
 /** The tests use the console as it is embedded, so run "npm run build" first. */
 export default function buildCommand() {
-  execFileSync("go", ["build", "-o", command, "../cmd/dlock"], { stdio: "inherit" });
+  execFileSync("go", ["build", "-C", "../cmd/dlock", "-o", command], { stdio: "inherit" });
 }

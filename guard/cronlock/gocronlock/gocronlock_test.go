@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
-	"github.com/google/uuid"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
@@ -38,7 +37,7 @@ func Example() {
 }
 
 func newScheduler(t *testing.T, in schedtest.Instance) gocronlock.Scheduler {
-	late := gocron.WithEventListeners(gocron.BeforeJobRuns(func(uuid.UUID, string) { time.Sleep(in.Lag) }))
+	late := gocron.WithEventListeners(sleepOn(gocron.BeforeJobRuns, in.Lag))
 	scheduler, err := gocron.NewScheduler(gocron.WithLocation(time.UTC), gocron.WithStopTimeout(time.Hour), gocron.WithGlobalJobOptions(late))
 	testenv.OK(t, err)
 	scheduler.Start()
@@ -122,4 +121,9 @@ func TestSchedulesThatInstancesCannotAgreeOnAreRefused(t *testing.T) {
 		testenv.Is(t, err, errors.ErrUnsupported)
 	}
 	testenv.Equal(t, "jobs", len(jobs.Cron.Jobs()), 0)
+}
+
+// sleepOn infers the type of a job's id, so that the library does not import its module.
+func sleepOn[ID any](event func(func(ID, string)) gocron.EventListener, d time.Duration) gocron.EventListener {
+	return event(func(ID, string) { time.Sleep(d) })
 }

@@ -1,4 +1,7 @@
 // Package sqltest starts real PostgreSQL and MariaDB servers on loopback.
+//
+// The library requires no SQL driver, so a test imports those that it needs:
+// pgx's stdlib, go-sql-driver/mysql and modernc.org/sqlite.
 package sqltest
 
 import (
@@ -10,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-dlock/dlock/internal/sqlurl"
+	"github.com/go-dlock/dlock/guard/sqlfence"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -52,10 +55,35 @@ func (s *Server) NewDatabase(t testing.TB) (source string) {
 // Open returns the database at source, for the length of the test.
 func Open(t testing.TB, source string) *sql.DB {
 	t.Helper()
-	db, _, err := sqlurl.Open(source)
+	db, err := Connect(source)
 	testenv.OK(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
+}
+
+// Connect is like Open, outside a test.
+func Connect(source string) (*sql.DB, error) {
+	switch Dialect(source) {
+	case sqlfence.PostgreSQL:
+		return sql.Open("pgx", source)
+	case sqlfence.MySQL:
+		addr, database, _ := strings.Cut(strings.TrimPrefix(source, "mysql://root@"), "/")
+		return sql.Open("mysql", "root@tcp("+addr+")/"+database)
+	default:
+		return sql.Open("sqlite", source+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(on)&_txlock=immediate")
+	}
+}
+
+// Dialect returns the kind of the database at source.
+func Dialect(source string) sqlfence.Dialect {
+	switch scheme, _, _ := strings.Cut(source, "://"); scheme {
+	case "postgres":
+		return sqlfence.PostgreSQL
+	case "mysql":
+		return sqlfence.MySQL
+	default:
+		return sqlfence.SQLite
+	}
 }
 
 // A home is a directory and a port for one server.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/ops/internal/page"
 	"github.com/go-dlock/dlock/ops/internal/sheet"
@@ -137,7 +139,7 @@ func (r *Report) Text() string {
 			for _, row := range b.Rows {
 				table = append(table, slices.Concat(row.Names, row.Figures))
 			}
-			fmt.Fprintln(&text, table)
+			fmt.Fprintln(&text, table.Align(runewidth.StringWidth))
 		}
 	}
 	for _, list := range r.Lists() {

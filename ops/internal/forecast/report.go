@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/ops/internal/page"
 )
@@ -74,7 +76,7 @@ func (r *Result) Text() string {
 	for _, s := range r.Scores() {
 		scores = append(scores, []string{s.Model, s.Error, s.Description})
 	}
-	return strings.Join(append([]string{hours.String(), scores.String()}, r.Summary()...), "\n") + "\n"
+	return strings.Join(append([]string{hours.Align(runewidth.StringWidth), scores.Align(runewidth.StringWidth)}, r.Summary()...), "\n") + "\n"
 }
 
 var (

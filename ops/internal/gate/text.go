@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/go-dlock/dlock/internal/display"
 )
 
@@ -36,7 +38,7 @@ func (e *Evidence) Text() string {
 	}
 	for _, table := range []display.Table{findings, suppressions} {
 		if len(table) > 1 {
-			sections = append(sections, table.String())
+			sections = append(sections, table.Align(runewidth.StringWidth))
 		}
 	}
 	for _, p := range e.Problems {

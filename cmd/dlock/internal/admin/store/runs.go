@@ -1,0 +1,31 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+)
+
+// StartRun stores a run, or fails with [model.ErrExists] if the job has run for
+// the same scheduled time. The caller holds the job's lock, so any run that
+// still seems to be going is not.
+func (tx *Tx) StartRun(r model.Run) error {
+	if err := tx.exec(`UPDATE dlock_runs SET status = ? WHERE status = ? AND job = ?`, model.RunInterrupted, model.RunRunning, r.Job); err != nil {
+		return err
+	}
+	return tx.exec(`INSERT INTO dlock_runs (id, job, started_by, scheduled_at, started_at, ended_at, status, report) VALUES (?, ?, ?, ?, ?, 0, ?, '')`,
+		r.ID, r.Job, r.StartedBy, r.ScheduledAt, r.StartedAt, r.Status)
+}
+
+// EndRun stores how a run ended.
+func (tx *Tx) EndRun(r model.Run) error {
+	return tx.exec(`UPDATE dlock_runs SET status = ?, report = ?, ended_at = ? WHERE id = ?`, r.Status, r.Report, r.EndedAt, r.ID)
+}
+
+// Runs lists the runs of a job, newest first.
+func (s *Store) Runs(ctx context.Context, job string, w model.Window) (model.Page[model.Run], error) {
+	found, err := all[model.Run](s.read(ctx), `SELECT id, job, started_by, scheduled_at, started_at, ended_at, status, report
+		FROM dlock_runs WHERE job = ? AND id < ? ORDER BY id DESC LIMIT ?`, job, cmp.Or(w.After, pastEveryID), w.Limit+1)
+	return model.NewPage(w, found, func(r model.Run) string { return r.ID }), err
+}

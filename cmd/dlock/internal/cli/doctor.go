@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
+	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/display"
+)
+
+const doctorHelp = `Check that the store is fit to keep locks, and say how to mend what is not.
+
+It checks reachability, latency, version, eviction policy, persistence, replicas
+and permissions, and takes one lock of its own. Give it the application's own
+URL, since the user, prefix, replicas and restart_grace in it are judged too.
+
+A warning means that a fault could break a lock, or that something is slow. A
+danger means that locks do not work, or can be granted twice with no fault at
+all. The exit status is 1 if there is a danger.`
+
+const doctorExamples = `  dlock doctor --backend 'redis://localhost:6379?restart_grace=30s'
+  dlock doctor --json | jq '.findings[] | select(.severity != "ok")'`
+
+func newDoctor() *cobra.Command {
+	var o operator
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check that the store is fit to keep locks", Long: doctorHelp, Example: doctorExamples,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	return o.command(cmd, func(ctx context.Context, _ string) error {
+		findings, err := o.client.Diagnose(ctx)
+		switch {
+		case err != nil:
+		case o.json:
+			err = printJSON(lockview.NewDiagnosis(findings))
+		default:
+			err = printText(findingTable(findings).String() + "\n" + advice(findings))
+		}
+		if err == nil && lockview.Worst(findings) == driver.Danger {
+			return exit{status: exitFailure}
+		}
+		return err
+	})
+}
+
+func findingTable(findings []dlock.Finding) table {
+	rows := table{{"SERVER", "CHECK", "RESULT", "DETAIL"}}
+	for _, f := range findings {
+		rows = append(rows, []string{cmp.Or(f.Server, "(all)"), f.Check, f.Severity.String(), strings.Join(strings.Fields(f.Detail), " ")})
+	}
+	return rows
+}
+
+// advice gives each fix once, those for dangers first.
+func advice(findings []dlock.Finding) string {
+	var fixes []string
+	found := make(map[driver.Severity]int)
+	for _, severity := range []driver.Severity{driver.Danger, driver.Warning} {
+		for _, f := range findings {
+			if f.Severity != severity {
+				continue
+			}
+			found[severity]++
+			if fix := fmt.Sprintf("  %s: %s\n", f.Check, f.Fix); !slices.Contains(fixes, fix) {
+				fixes = append(fixes, fix)
+			}
+		}
+	}
+	if fixes == nil {
+		return "Nothing to fix.\n"
+	}
+	return fmt.Sprintf("%s and %s. To fix:\n%s", display.Count(found[driver.Danger], "danger"), display.Count(found[driver.Warning], "warning"), strings.Join(fixes, ""))
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
+	"github.com/go-dlock/dlock/internal/display"
+)
+
+const tokenHelp = `Manage the tokens of 'dlock serve', straight in its database.
+
+It needs no token itself, so it is also the way back in after one is lost. Give
+it the service's own --db or --config. Running instances follow at once.
+
+A viewer reads everything. An operator changes it too, tokens included. Only a
+hash of each secret is stored, so a secret is shown only when it is made.`
+
+const tokenExamples = `  dlock token create grafana                 # a viewer
+  dlock token create ann --role operator
+  dlock token reset admin                    # a new secret for a lost one
+  dlock token list --config /etc/dlock/dlock.yaml
+  dlock token remove ann`
+
+type tokenTask func(ctx context.Context, access *service.Access, name string) error
+
+func newToken() *cobra.Command {
+	s, role, asJSON := newSettings(), string(model.Viewer), false
+	cmd := &cobra.Command{
+		Use: "token", Short: "Manage the tokens of the admin API", Long: tokenHelp, Example: tokenExamples, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return errors.New("want create, list, reset or remove") },
+	}
+	s.register(cmd.PersistentFlags(), "db")
+	add := func(use, short string, args cobra.PositionalArgs, task tokenTask) *cobra.Command {
+		sub := &cobra.Command{Use: use, Short: short, Example: tokenExamples, Args: args, RunE: s.onTokens(task), ValidArgsFunction: cobra.NoFileCompletions}
+		cmd.AddCommand(sub)
+		return sub
+	}
+
+	create := add("create NAME", "Make a token, and print its secret", oneName, func(ctx context.Context, access *service.Access, name string) error {
+		return printSecret(access.CreateToken(ctx, model.CommandLine, name, model.Role(role)))
+	})
+	create.Flags().Var(oneOf(&role, string(model.Viewer), string(model.Operator)), "role", "viewer or operator")
+	add("reset NAME", "Give a token a new secret, and print it", oneName, func(ctx context.Context, access *service.Access, name string) error {
+		return printSecret(access.ResetToken(ctx, model.CommandLine, name))
+	})
+	add("remove NAME", "End a token", oneName, func(ctx context.Context, access *service.Access, name string) error {
+		return access.RemoveToken(ctx, model.CommandLine, name)
+	})
+	list := add("list", "List the tokens", cobra.NoArgs, func(ctx context.Context, access *service.Access, _ string) error {
+		return listTokens(ctx, access, asJSON)
+	})
+	list.Aliases = []string{"ls"}
+	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func oneName(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("want one NAME")
+	}
+	return nil
+}
+
+func (s *settings) onTokens(task tokenTask) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := s.load(cmd); err != nil {
+			return err
+		}
+		db, err := openExisting(cmd.Context(), s.Database)
+		if err != nil {
+			return failure(err)
+		}
+		defer db.Close()
+		err = task(cmd.Context(), &service.Access{DB: db}, append(args, "")[0])
+		if errors.As(err, new(*model.FieldError)) || errors.As(err, new(exit)) {
+			return err
+		}
+		return failure(err)
+	}
+}
+
+// openExisting makes no file: in the wrong directory, that would seem to work.
+func openExisting(ctx context.Context, cfg store.Config) (*store.Store, error) {
+	if _, err := os.Stat(cfg.Source); err != nil && sqlurl.IsFile(cfg.Source) && !sqlurl.MayBeDSN(cfg.Source) {
+		return nil, fmt.Errorf("%w; name the database of 'dlock serve', which makes it on its first run", err)
+	}
+	return store.Open(ctx, cfg)
+}
+
+// printSecret puts nothing else on standard output, so that a script can keep it.
+func printSecret(token service.NewToken, err error) error {
+	if err != nil {
+		return err
+	}
+	remark(fmt.Sprintf("the secret of the %s %s is shown only this once", token.Role, token.Name))
+	return printText(token.Secret + "\n")
+}
+
+func listTokens(ctx context.Context, access *service.Access, asJSON bool) error {
+	page, err := access.Tokens(ctx, model.Window{Limit: math.MaxInt32 - 1})
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(page)
+	}
+	rows := table{{"NAME", "ROLE", "CREATED"}}
+	for _, t := range page.Items {
+		rows = append(rows, []string{display.Word(t.Name), display.Word(string(t.Role)), t.CreatedAt.UTC().Format(time.RFC3339)})
+	}
+	return printText(rows.String())
+}

@@ -1,0 +1,135 @@
+package fence
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"gorm.io/driver/mysql"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+)
+
+func staleLease(r *rig) {
+	old, current := r.lease(math.MaxInt64-1, "k"), r.lease(math.MaxInt64, "k")
+	for _, lease := range []*dlock.Lease{old, old, current, current} {
+		testenv.OK(r, r.increment(lease))
+	}
+	testenv.Is(r, r.increment(old), sqlfence.ErrStale, dlock.ErrLost)
+	testenv.OK(r, r.increment(r.lease(1, "other")))
+
+	testenv.OK(r, current.Unlock())
+	testenv.Is(r, r.increment(current), dlock.ErrReleased)
+	testenv.Equal(r, "the counter", r.counter(), 5)
+}
+
+func overlappingHolders(r *rig) {
+	var token, committed atomic.Int64
+	var holders sync.WaitGroup
+	for range 4 {
+		holders.Go(func() {
+			for range 25 {
+				if err := r.increment(r.lease(token.Add(1), "a", "b")); err == nil {
+					committed.Add(1)
+				} else if !errors.Is(err, sqlfence.ErrStale) {
+					r.Error(err)
+				}
+			}
+		})
+	}
+	holders.Wait()
+	testenv.Equal(r, "the counter", int64(r.counter()), max(committed.Load(), 1))
+}
+
+func severalKeys(r *rig) {
+	testenv.OK(r, r.increment(r.lease(9, "b")))
+	testenv.Is(r, r.increment(r.lease(5, "a", "b", "c")), sqlfence.ErrStale)
+	testenv.OK(r, r.increment(r.lease(1, "a")))
+
+	testenv.OK(r, r.increment(r.lease(10, "a", "b", "c")))
+	for _, key := range []string{"a", "b", "c"} {
+		testenv.Is(r, r.increment(r.lease(9, key)), sqlfence.ErrStale)
+	}
+}
+
+// Between a transaction's two checks, an earlier holder of the second key commits.
+func twoChecks(r *rig) {
+	testenv.OK(r, r.increment(r.lease(1, "a", "b")))
+	tx, err := r.db.BeginTx(r.Context(), nil)
+	testenv.OK(r, err)
+	testenv.OK(r, r.dialect.Check(r.Context(), tx, r.lease(3, "a")))
+	want := 1
+	if r.dialect != sqlfence.SQLite { // where the transaction keeps all others out
+		testenv.OK(r, r.increment(r.lease(2, "b")))
+		want++
+	}
+	testenv.OK(r, r.dialect.Check(r.Context(), tx, r.lease(4, "b")))
+	var seen int
+	testenv.OK(r, tx.QueryRowContext(r.Context(), "SELECT n FROM counter").Scan(&seen))
+	testenv.OK(r, tx.Commit())
+	testenv.Equal(r, "the counter in the transaction", seen, want)
+}
+
+func firstChecks(r *rig) {
+	var holders sync.WaitGroup
+	for _, key := range "abcdefgh" {
+		lease := r.lease(1, string(key))
+		holders.Go(func() {
+			if err := r.increment(lease); err != nil {
+				r.Error(err)
+			}
+		})
+	}
+	holders.Wait()
+}
+
+func namesAsBytes(r *rig) {
+	long := strings.Repeat("x", 1023)
+	for i, key := range []string{"e", "E", "é", "e ", "e\x00", "\xff", "\xfe", "😀", "😁", "'; --", long + "a", long + "b"} {
+		testenv.OK(r, r.increment(r.lease(int64(100-i), key)))
+		testenv.Is(r, r.increment(r.lease(1, key)), sqlfence.ErrStale)
+	}
+}
+
+func misuse(r *rig) {
+	client := locktest.NewClient(r, dlockmem.New(), dlock.Config{})
+	for _, lease := range []*dlock.Lease{nil, locktest.Take(r, client.RWMutex("r").Reader()), locktest.Take(r, client.Semaphore("s", 2))} {
+		testenv.Is(r, r.increment(lease), dlock.ErrInvalid)
+	}
+	testenv.Is(r, r.dialect.Check(r.Context(), r.db, r.lease(1, "k")), dlock.ErrInvalid)
+	testenv.Is(r, increment(r.Context(), r.db, "oracle", r.lease(1, "k")), dlock.ErrInvalid)
+
+	r.exec("DROP TABLE dlock_fences")
+	testenv.Contains(r, r.increment(r.lease(1, "k")).Error(), "dlock_fences")
+}
+
+func withGORM(r *rig) {
+	dialector := postgres.New(postgres.Config{Conn: r.db}) // whose SQL will do for SQLite
+	if r.dialect == sqlfence.MySQL {
+		dialector = mysql.New(mysql.Config{Conn: r.db})
+	}
+	for i, prepare := range []bool{false, true} {
+		db, err := gorm.Open(dialector, &gorm.Config{PrepareStmt: prepare})
+		testenv.OK(r, err)
+		increment := func(lease *dlock.Lease) error {
+			return db.Transaction(func(tx *gorm.DB) error {
+				if err := r.dialect.Check(r.Context(), tx.Statement.ConnPool, lease); err != nil {
+					return err
+				}
+				return tx.Exec("UPDATE counter SET n = n + 1").Error
+			})
+		}
+		testenv.OK(r, increment(r.lease(9, "k")))
+		testenv.Is(r, increment(r.lease(8, "k")), sqlfence.ErrStale)
+		testenv.Is(r, r.dialect.Check(r.Context(), db.Statement.ConnPool, r.lease(9, "k")), dlock.ErrInvalid)
+		testenv.Equal(r, "the counter", r.counter(), i+1)
+	}
+}
