@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 // errLapsed means that a key was lost before its lease was complete: a grant
@@ -30,7 +31,7 @@ func (l *Locker) obtain(ctx context.Context, wait bool) (*Lease, error) {
 		ctx, cancel = context.WithTimeout(ctx, l.waitTimeout)
 		defer cancel()
 	}
-	from := lineageOf(ctx)
+	from := enclosingOf(ctx)
 	for {
 		lease, err := l.attempt(ctx, from, wait)
 		if !errors.Is(err, errLapsed) {
@@ -43,7 +44,7 @@ func (l *Locker) obtain(ctx context.Context, wait bool) (*Lease, error) {
 }
 
 // admit registers a new lease, unless waiting for it would be pointless.
-func (l *Lease) admit(ctx context.Context, from lineage) error {
+func (l *Lease) admit(ctx context.Context, from enclosing) error {
 	locker, c, ended := l.locker, l.locker.client, ctx.Err()
 	c.mu.Lock()
 	defer c.unlockAndReport()
@@ -63,7 +64,7 @@ func (l *Lease) admit(ctx context.Context, from lineage) error {
 }
 
 // attempt takes every key in order, or none.
-func (l *Locker) attempt(ctx context.Context, from lineage, wait bool) (*Lease, error) {
+func (l *Locker) attempt(ctx context.Context, from enclosing, wait bool) (*Lease, error) {
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	lease := &Lease{locker: l, shares: make([]share, 0, len(l.keys)), interrupt: interrupt}
@@ -73,20 +74,22 @@ func (l *Locker) attempt(ctx context.Context, from lineage, wait bool) (*Lease, 
 
 	var err error
 	for _, key := range l.keys {
-		if err = lease.take(ctx, from, key, wait); err != nil {
+		err = lease.take(ctx, from, key, wait)
+		if err != nil {
 			err = lockError(key, err)
 			break
 		}
 	}
-	if err = lease.complete(err); err != nil {
-		lease.release(rollbackPatience)
+	err = lease.complete(err)
+	if err != nil {
+		lease.release(rollbackTimeout)
 		return nil, err
 	}
 	return lease, nil
 }
 
 // take adds key to the lease, from an enclosing lease or else from the store.
-func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) error {
+func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool) error {
 	if entered, err := l.reenter(ctx, from, key, wait); entered || err != nil {
 		return err
 	}
@@ -104,7 +107,8 @@ func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) e
 	}
 	var nested *nestedWait
 	if wait {
-		if nested = l.nestedWait(from); nested != nil {
+		nested = l.nestedWait(from)
+		if nested != nil {
 			req.Nesting = &nested.Nesting
 		}
 	}
@@ -112,7 +116,7 @@ func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) e
 	if err != nil {
 		return err
 	}
-	h := &hold{client: c, key: key, claim: claim, length: locker.ttl}
+	h := &hold{client: c, key: key, claim: claim, clock: renewal.Clock{Length: locker.ttl}}
 	if err := l.beginClaim(h, nested); err != nil {
 		return err
 	}
@@ -127,8 +131,8 @@ func (l *Lease) take(ctx context.Context, from lineage, key string, wait bool) e
 	switch {
 	case c.phase != open:
 		return ErrClosed
-	case nested != nil && nested.verdict != nil:
-		return nested.verdict
+	case nested != nil && nested.err != nil:
+		return nested.err
 	case err != nil:
 		return withContextError(ctx, err)
 	}
@@ -150,7 +154,7 @@ func (l *Lease) beginClaim(h *hold, nested *nestedWait) error {
 		return l.err
 	}
 	h.root = l.addShare(h, nil)
-	c.moving.add(h)
+	c.pending.add(h)
 	l.claiming = true
 	if nested != nil {
 		c.watch(nested)
@@ -175,7 +179,7 @@ func (l *Lease) complete(err error) error {
 	l.interrupt = nil
 	for _, s := range l.shares {
 		if s.parent == nil {
-			c.moving.remove(s.hold)
+			c.pending.remove(s.hold)
 		}
 	}
 	l.limitHold(now)

@@ -29,12 +29,12 @@ type Client struct {
 	// mu guards the fields below and the state of every Lease, share and hold,
 	// so that a loss or an unlock reaches a whole family of nested leases in
 	// one step. It is never held over a call to the backend, the logger or an observer.
-	mu       sync.Mutex
-	phase    phase
-	leases   census[*Lease] // being acquired, or held
-	moving   census[*hold]  // claims being acquired or released, which Close waits for
-	agenda   agenda
-	detector detector
+	mu        sync.Mutex
+	phase     phase
+	leases    waitSet[*Lease] // being acquired, or held
+	pending   waitSet[*hold]  // claims being acquired or released, which Close waits for
+	scheduler scheduler
+	detector  detector
 
 	reports    []func() // calls to the logger and the observers, to make once mu is free
 	lastLogged *Error   // a loss that ends several leases is logged once
@@ -133,7 +133,7 @@ func (c *Client) Shutdown(ctx context.Context) error {
 func (c *Client) Close() error {
 	c.closeOnce.Do(func() {
 		c.endLeases()
-		c.settle()
+		c.awaitPending()
 		if err := c.backend.Close(); err != nil {
 			c.closeErr = &Error{Op: "close", Err: err}
 		}
@@ -152,22 +152,22 @@ func (c *Client) endLeases() {
 	}
 }
 
-// settle gives interrupted calls and pending releases a moment to take their
+// awaitPending gives interrupted calls and pending releases a moment to take their
 // claims out of the store.
-func (c *Client) settle() {
+func (c *Client) awaitPending() {
 	c.mu.Lock()
-	settled := c.moving.emptied()
+	done := c.pending.emptied()
 	c.mu.Unlock()
 
 	select {
-	case <-settled:
-	case <-time.After(unlockPatience):
+	case <-done:
+	case <-time.After(unlockTimeout):
 	}
 
 	c.mu.Lock()
 	c.phase = closed
-	if c.agenda.timer != nil && len(c.agenda.holds) == 0 {
-		c.agenda.timer.Stop()
+	if c.scheduler.timer != nil && len(c.scheduler.holds) == 0 {
+		c.scheduler.timer.Stop()
 	}
 	c.mu.Unlock()
 }

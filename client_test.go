@@ -2,15 +2,16 @@ package dlock_test
 
 import (
 	"context"
-	"go/build"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 )
@@ -68,7 +69,7 @@ func TestCloseLosesLeasesAndLeavesThemToExpire(t *testing.T) {
 		testenv.IsNot(r, waiter.Err(r), dlock.ErrLost)
 		testenv.Is(r, mutex.Do(r.Context(), noWork), dlock.ErrClosed)
 		testenv.Is(r, lease.Unlock(), dlock.ErrLost)
-		synctest.Wait()
+		fakeclock.Wait()
 		locktest.WantBusy(r, r.rival.Mutex("k"))
 
 		pass(ttl)
@@ -78,12 +79,8 @@ func TestCloseLosesLeasesAndLeavesThemToExpire(t *testing.T) {
 	})
 }
 
-func TestPackageImportsOnlyTheStandardLibraryAndDriver(t *testing.T) {
-	pkg, err := build.ImportDir(".", 0)
+func TestPackageImportsOnlyTheStandardLibraryAndItsOwn(t *testing.T) {
+	modules, err := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}").Output()
 	testenv.OK(t, err)
-	for _, path := range pkg.Imports {
-		if strings.Contains(path, ".") && path != "github.com/go-dlock/dlock/driver" {
-			t.Errorf("package dlock imports %s", path)
-		}
-	}
+	testenv.Equal(t, "modules", strings.Join(slices.Compact(strings.Fields(string(modules))), " "), "github.com/go-dlock/dlock")
 }

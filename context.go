@@ -3,6 +3,8 @@ package dlock
 import (
 	"context"
 	"slices"
+
+	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 // Context returns a context for the work done under the lease. It derives from
@@ -63,7 +65,7 @@ func WithoutLeases(ctx context.Context) context.Context {
 // from [context.WithoutCancel], it still ends when any of those leases does.
 func Detach(ctx context.Context) (context.Context, context.CancelFunc) {
 	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	return ownershipIn(ctx).attach(detached), cancel
+	return renewal.Attach(ownershipIn(ctx).attach(detached), ctx), cancel
 }
 
 func (o *ownership) attach(ctx context.Context) context.Context {
@@ -76,7 +78,7 @@ func (o *ownership) attach(ctx context.Context) context.Context {
 type leaseless struct{ context.Context }
 
 func (c leaseless) Value(key any) any {
-	if key == (ownershipKey{}) || key == ginMarker {
+	if key == (ownershipKey{}) || key == (renewal.ContextKey{}) || key == ginMarker {
 		return nil
 	}
 	return c.Context.Value(key)
@@ -114,14 +116,14 @@ func (o *ownership) nearest(c *Client, key string) *share {
 // may by now serve another request, so the marker refuses and never grants.
 const ginMarker = "github.com/go-dlock/dlock.request"
 
-// A lineage is what an acquisition's context says about enclosing leases.
-type lineage struct {
+// An enclosing is what an acquisition's context says about the leases around it.
+type enclosing struct {
 	carried   *ownership
 	behindGin *ownership // the request's leases, if the context is a *gin.Context
 }
 
-func lineageOf(ctx context.Context) lineage {
-	from := lineage{carried: ownershipIn(ctx)}
+func enclosingOf(ctx context.Context) enclosing {
+	from := enclosing{carried: ownershipIn(ctx)}
 	if request, ok := ctx.Value(ginMarker).(context.Context); ok {
 		from.behindGin = ownershipIn(request)
 	}

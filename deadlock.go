@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// suspectAfter is how long a nested wait lasts before the store is searched.
-	suspectAfter = time.Second
+	// searchAfter is how long a nested wait lasts before the store is searched.
+	searchAfter = time.Second
 
 	// searchEvery is the least time between searches. A slow search is followed
-	// by searchRest times its length, so that a large graph cannot load the store.
+	// by searchPause times its length, so that a large graph cannot load the store.
 	searchEvery = 500 * time.Millisecond
-	searchRest  = 4
+	searchPause = 4
 
 	searchTimeout = 5 * time.Second
 
@@ -37,19 +37,19 @@ type detector struct {
 	timer  *time.Timer
 	active bool // the timer is running, or a search is
 	cancel context.CancelFunc
-	seen   map[sighting]bool // by the latest search
+	seen   map[claimInRole]bool // by the latest search
 }
 
 // A nestedWait is a wait for the store by a call that holds other keys.
 type nestedWait struct {
 	driver.Nesting
-	lease   *Lease
-	began   time.Time
-	verdict error // set if it is a victim
+	lease *Lease
+	began time.Time
+	err   error // set if it is a victim
 }
 
-// A sighting is a claim in one role. A claim never returns to a role it has left.
-type sighting struct {
+// A claimInRole is a claim as a holder or as a waiter. A claim never returns to a role it has left.
+type claimInRole struct {
 	id      string
 	holding bool
 }
@@ -63,9 +63,9 @@ func newDetector(b driver.Backend) detector {
 
 // nestedWait returns what the lease's next wait would keep from others: its own
 // keys so far, and those of the leases around it. It is nil if that is nothing.
-func (l *Lease) nestedWait(from lineage) *nestedWait {
+func (l *Lease) nestedWait(from enclosing) *nestedWait {
 	c := l.locker.client
-	if c.detector.inspector == nil || (len(l.shares) == 0 && from == lineage{}) {
+	if c.detector.inspector == nil || (len(l.shares) == 0 && from == enclosing{}) {
 		return nil
 	}
 	var holds []driver.Hold
@@ -98,13 +98,14 @@ func (l *Lease) nestedWait(from lineage) *nestedWait {
 func (c *Client) watch(w *nestedWait) {
 	c.detector.waits[w.ID] = w
 	if !c.detector.active {
-		c.searchIn(suspectAfter)
+		c.searchIn(searchAfter)
 	}
 }
 
 func (c *Client) searchIn(pause time.Duration) {
 	d := &c.detector
-	if d.active = len(d.waits) > 0 && c.phase < closing; d.active {
+	d.active = len(d.waits) > 0 && c.phase < closing
+	if d.active {
 		d.timer = time.AfterFunc(pause, c.searchForDeadlocks)
 	} else {
 		d.seen = nil
@@ -126,35 +127,35 @@ func (c *Client) searchForDeadlocks() {
 	ctx, cancel := context.WithTimeout(context.Background(), searchTimeout)
 	defer cancel()
 	c.mu.Lock()
-	held, before := d.suspectHolds(began), d.seen
+	held, before := d.longWaitersHolds(began), d.seen
 	d.cancel = cancel
 	c.mu.Unlock()
 
 	locks, err := walkBack(ctx, d.inspector, held)
 	seen := before // an outage proves nothing, and the waits report it themselves
-	verdicts := make(map[string]error)
+	victims := make(map[string]error)
 	if err == nil {
 		seen = keepLasting(locks, before)
-		for _, k := range knotsOf(linksIn(locks)) {
-			maps.Copy(verdicts, k.victims())
+		for _, found := range deadlocksOf(linksIn(locks)) {
+			maps.Copy(victims, found.victims())
 		}
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for id, verdict := range verdicts {
+	for id, err := range victims {
 		if w := d.waits[id]; w != nil {
-			w.verdict = verdict
-			w.lease.interrupt(verdict)
+			w.err = err
+			w.lease.interrupt(err)
 		}
 	}
 	d.seen = seen
-	c.searchIn(max(searchEvery, min(searchRest*time.Since(began), searchTimeout)))
+	c.searchIn(max(searchEvery, min(searchPause*time.Since(began), searchTimeout)))
 }
 
-func (d *detector) suspectHolds(now time.Time) (holds []driver.Hold) {
+func (d *detector) longWaitersHolds(now time.Time) (holds []driver.Hold) {
 	for _, w := range d.waits {
-		if now.Sub(w.began) >= suspectAfter {
+		if now.Sub(w.began) >= searchAfter {
 			holds = append(holds, w.Holds...)
 		}
 	}
@@ -193,12 +194,12 @@ func walkBack(ctx context.Context, inspector driver.Inspector, holds []driver.Ho
 // keepLasting returns all the claims in locks, and then removes from locks those
 // that were not seen before. Keys are read one after another, but whatever two
 // searches both see was all there at once, in the time between them.
-func keepLasting(locks []LockInfo, before map[sighting]bool) map[sighting]bool {
-	seen := make(map[sighting]bool)
+func keepLasting(locks []LockInfo, before map[claimInRole]bool) map[claimInRole]bool {
+	seen := make(map[claimInRole]bool)
 	keep := func(claims []ClaimInfo, holding bool) []ClaimInfo {
 		return slices.DeleteFunc(claims, func(c ClaimInfo) bool {
-			seen[sighting{c.ID, holding}] = true
-			return !before[sighting{c.ID, holding}]
+			seen[claimInRole{c.ID, holding}] = true
+			return !before[claimInRole{c.ID, holding}]
 		})
 	}
 	for i := range locks {

@@ -8,13 +8,14 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
 
@@ -75,7 +76,7 @@ func (c staggeredClaim) Acquire(ctx context.Context) (driver.Grant, error) {
 // play runs a program on three clients, and returns the workers that hung and,
 // in order, those that got ErrDeadlock.
 func play(t *testing.T, program [][]step, detect bool) (hung, victims []int) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var store driver.Backend = staggered{dlockmem.New()}
 		if !detect {
 			store = struct{ driver.Backend }{store}
@@ -87,7 +88,7 @@ func play(t *testing.T, program [][]step, detect bool) (hung, victims []int) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		var mu sync.Mutex
-		var workers sync.WaitGroup
+		var workers parallel.Group
 		for i, steps := range program {
 			workers.Go(func() {
 				err := perform(context.WithValue(ctx, delayKey{}, time.Duration(1)<<(2*i)), clients[i%len(clients)], steps)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
 // newClient stands for a service's set-up. With several instances, the backend
@@ -28,7 +29,7 @@ func Example() {
 	defer client.Close()
 
 	stock, sold := 10, 0
-	var buyers sync.WaitGroup
+	var buyers parallel.Group
 	for range 100 {
 		buyers.Go(func() {
 			err := client.Mutex("stock:42").Do(context.Background(), func(context.Context) error {
@@ -72,7 +73,7 @@ func Example_rebuildCacheOnce() {
 		return price, err
 	}
 
-	var requests sync.WaitGroup
+	var requests parallel.Group
 	for range 50 {
 		requests.Go(func() {
 			if _, err := price(context.Background(), "tea"); err != nil {
@@ -212,7 +213,7 @@ func ExampleClient_Multi() {
 			log.Print(err)
 		}
 	}
-	var transfers sync.WaitGroup
+	var transfers parallel.Group
 	transfers.Go(func() { transfer("a", "b", 30) })
 	transfers.Go(func() { transfer("b", "a", 5) })
 	transfers.Wait()
@@ -261,7 +262,7 @@ func ExampleWithoutLeases() {
 	defer client.Close()
 
 	order := client.Mutex("order:9")
-	var background sync.WaitGroup
+	var background parallel.Group
 	_ = order.Do(context.Background(), func(ctx context.Context) error {
 		detached := context.WithoutCancel(dlock.WithoutLeases(ctx))
 		background.Go(func() {

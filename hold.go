@@ -2,13 +2,11 @@ package dlock
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/renewal"
 )
-
-var errUnrenewed = fmt.Errorf("%w: it could not be renewed", ErrLost)
 
 // A hold is one claim in the store, kept alive for the leases that share it.
 // It costs no goroutine. Client.mu guards it.
@@ -20,49 +18,42 @@ type hold struct {
 	token  int64
 	domain string
 
-	users      int           // leases that have not ended; renewal stops at 0
-	validUntil time.Time     // zero until granted
-	length     time.Duration // of the latest term
-	renewErr   error         // why the latest renewal failed
-	doubted    bool          // it may have been revoked since its latest request was sent
+	users        int // leases that have not ended; renewal stops at 0
+	clock        renewal.Clock
+	maybeRevoked bool // the backend has said so since the latest request was sent
 
-	dueAt time.Time
-	place int // in the client's agenda, from 1; 0 if it is not there
+	wakeAt time.Time // when the scheduler calls wake
+	place  int       // in the scheduler's heap, from 1; 0 if it is not there
 
-	freedBy *Lease        // whose Unlock waits for the release
-	backoff time.Duration // before the release's latest retry
-}
-
-// driftMargin is how long before the store's expiry a lease ends. It covers a
-// store whose clock runs fast, and a timer that fires late.
-func driftMargin(length time.Duration) time.Duration {
-	return length/20 + 5*time.Millisecond
+	freedBy      *Lease        // whose Unlock waits for the release
+	releaseUntil time.Time     // when the claim has expired anyway, and retries stop
+	backoff      time.Duration // before the release's latest retry
 }
 
 // extend applies the term of a grant or a renewal.
 func (h *hold) extend(term driver.Term) {
-	until := term.Start.Add(term.Length - driftMargin(term.Length))
-	if h.users == 0 || !until.After(h.validUntil) {
+	if h.users == 0 {
 		return
 	}
-	h.validUntil, h.length, h.renewErr = until, term.Length, nil
-	if h.doubted {
+	switch renewAt, extended := h.clock.Extend(term); {
+	case extended && h.maybeRevoked:
 		h.client.schedule(h, term.Start)
-	} else {
-		h.client.schedule(h, term.Start.Add(term.Length/3))
+	case extended:
+		h.client.schedule(h, renewAt)
 	}
 }
 
-// due reports whether to start a renewal. Another starts every tenth of a term
-// until one succeeds, since the last may never be answered.
-func (h *hold) due(now time.Time) (renew bool) {
+// wake ends the wait of an Unlock, if there is one. Otherwise it reports whether
+// to start a renewal.
+func (h *hold) wake(now time.Time) (renew bool) {
 	if h.freedBy != nil {
 		h.answerUnlock(errUnconfirmed)
 		return false
 	}
-	h.doubted = false
-	if h.checkClock(now); h.users > 0 {
-		h.client.schedule(h, earliest(now.Add(h.length/10), h.validUntil))
+	h.maybeRevoked = false
+	h.checkClock(now)
+	if h.users > 0 {
+		h.client.schedule(h, h.clock.RetryAt(now))
 	}
 	return h.users > 0
 }
@@ -77,18 +68,16 @@ func (h *hold) renewed(term driver.Term, err error) {
 	case errors.Is(err, ErrLost):
 		h.lose(err)
 	default:
-		h.renewErr = err
+		h.clock.Failure = err
 	}
 }
 
 func (h *hold) checkClock(now time.Time) {
-	switch {
-	case h.users == 0 || h.validUntil.IsZero() || now.Before(h.validUntil):
-	case h.renewErr == nil:
-		h.lose(fmt.Errorf("%w: no renewal was answered in time", errUnrenewed))
-	default:
-		// Not wrapped: to callers ErrUnavailable means that no work has run.
-		h.lose(fmt.Errorf("%w: %s", errUnrenewed, h.renewErr.Error()))
+	if h.users == 0 {
+		return
+	}
+	if err := h.clock.Loss(now); err != nil {
+		h.lose(err)
 	}
 }
 
@@ -99,7 +88,8 @@ func (h *hold) lose(err error) {
 }
 
 func (h *hold) dropUser() {
-	if h.users--; h.users == 0 {
+	h.users--
+	if h.users == 0 {
 		h.client.unschedule(h)
 	}
 }

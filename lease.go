@@ -68,7 +68,7 @@ func (l *Lease) ValidUntil() time.Time {
 	defer c.mu.Unlock()
 	until := earliest(l.holdUntil, l.endedAt)
 	for _, s := range l.shares {
-		until = earliest(until, s.hold.validUntil)
+		until = earliest(until, s.hold.clock.ValidUntil)
 	}
 	return until
 }

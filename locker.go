@@ -13,7 +13,8 @@ import (
 // concurrent use, and does no I/O until it is used.
 //
 // A key is any case-sensitive string of 1 to 1,024 bytes that does not start
-// with "dlock:". Callers are served in order of arrival.
+// with "dlock:". Callers are served in order of arrival, except on a Redlock,
+// which has no queue: its waiters try again at random, and one can starve.
 type Locker struct {
 	client *Client
 	keys   []string // sorted and distinct
@@ -42,7 +43,7 @@ func (c *Client) Multi(keys []string, opts ...Option) *Locker {
 }
 
 // An RWMutex is a lock for many readers or one writer. A waiting writer holds
-// back the readers that come after it.
+// back the readers that come after it, except on a Redlock.
 type RWMutex struct {
 	reader, writer *Locker
 }
@@ -110,7 +111,7 @@ func (l *Locker) Lock(ctx context.Context) (*Lease, error) {
 
 // TryLock is like Lock, but fails with [ErrBusy] rather than wait for a holder,
 // and with [ErrUnavailable] rather than wait out an outage. It never overtakes
-// a caller that is waiting.
+// a caller that is waiting, except on a Redlock.
 func (l *Locker) TryLock(ctx context.Context) (*Lease, error) {
 	return l.acquire(ctx, false)
 }

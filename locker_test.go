@@ -45,7 +45,8 @@ func TestErrorNamesTheOperationAndKey(t *testing.T) {
 	run(t, func(r *rig) {
 		locktest.Take(r, r.rival.Mutex("b"))
 		_, err := r.client.Multi([]string{"a", "b"}).TryLock(r.Context())
-		named, _ := errors.AsType[*dlock.Error](err)
+		var named *dlock.Error
+		errors.As(err, &named)
 		testenv.Equal(r, "the error", *named, dlock.Error{Op: "lock", Key: "b", Err: dlock.ErrBusy})
 		testenv.Equal(r, "its text", err.Error(), `dlock: lock "b": lock is busy`)
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 // An Observer is told of every call for a lock, unless its context has already
@@ -74,7 +75,8 @@ func (l *Locker) acquireObserved(ctx context.Context, wait bool) (*Lease, error)
 
 	c.mu.Lock()
 	defer c.unlockAndReport()
-	if lease.observation = (&observation{traces, now}); lease.err != nil {
+	lease.observation = (&observation{traces, now})
+	if lease.err != nil {
 		lease.endObservation(lease.err)
 	}
 	return lease, nil
@@ -154,7 +156,7 @@ func lossOutcome(err error) string {
 		return "revoked"
 	case errors.Is(err, errMaxHold):
 		return "max_hold"
-	case errors.Is(err, errUnrenewed):
+	case errors.Is(err, renewal.ErrUnrenewed):
 		return "expired"
 	case errors.Is(err, ErrClosed):
 		return "closed"

@@ -32,7 +32,7 @@ var (
 
 // parentFor returns the share through which l would re-enter key, or nil if it
 // has to ask the store. The caller holds Client.mu.
-func (l *Locker) parentFor(from lineage, key string) (*share, error) {
+func (l *Locker) parentFor(from enclosing, key string) (*share, error) {
 	if from.behindGin.nearest(l.client, key) != nil {
 		return nil, errGinContext
 	}
@@ -53,7 +53,7 @@ func (l *Locker) parentFor(from lineage, key string) (*share, error) {
 }
 
 // reenter adds key to the lease if an enclosing lease holds it.
-func (l *Lease) reenter(ctx context.Context, from lineage, key string, wait bool) (entered bool, err error) {
+func (l *Lease) reenter(ctx context.Context, from enclosing, key string, wait bool) (entered bool, err error) {
 	if from.carried == nil {
 		return false, nil
 	}

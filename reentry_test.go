@@ -3,11 +3,11 @@ package dlock_test
 import (
 	"context"
 	"math/rand/v2"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
@@ -160,7 +160,7 @@ func TestRandomNestingKeepsExclusion(t *testing.T) {
 	for seed := range uint64(50) {
 		run(t, func(r *rig) {
 			room := locktest.Room{Capacity: 1}
-			var all sync.WaitGroup
+			var all parallel.Group
 			var descend func(ctx context.Context, path uint64, depth int)
 			descend = func(ctx context.Context, path uint64, depth int) {
 				random := rand.New(rand.NewPCG(seed, path))

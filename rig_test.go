@@ -3,11 +3,11 @@ package dlock_test
 import (
 	"context"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 )
@@ -26,7 +26,7 @@ type rig struct {
 
 func run(t *testing.T, test func(*rig)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		r := &rig{T: t, store: memtest.NewStore()}
 		r.client = locktest.NewClient(t, r.store, dlock.Config{Logger: r.log.Logger()})
 		r.rival = locktest.NewClient(t, r.store.Memory, dlock.Config{})
@@ -46,7 +46,7 @@ func (r *rig) hold(ctx context.Context, locker *dlock.Locker) (*dlock.Lease, con
 func (r *rig) enqueue(ctx context.Context, locker *dlock.Locker) *locktest.Waiter {
 	r.Helper()
 	w := locktest.Wait(ctx, locker)
-	synctest.Wait()
+	fakeclock.Wait()
 	w.WantWaiting(r)
 	return w
 }
@@ -60,7 +60,7 @@ func (r *rig) hang(string, func() error) error {
 // pass lets d go by, and whatever falls due at its end happen.
 func pass(d time.Duration) {
 	time.Sleep(d)
-	synctest.Wait()
+	fakeclock.Wait()
 }
 
 func noWork(context.Context) error { return nil }

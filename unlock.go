@@ -4,18 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 const (
-	// unlockPatience is how long Unlock waits for the store to confirm.
-	unlockPatience = time.Second
+	// unlockTimeout is how long Unlock waits for the store to confirm.
+	unlockTimeout = time.Second
 
-	// rollbackPatience is the same for a failed acquisition. It is long enough
+	// rollbackTimeout is the same for a failed acquisition. It is long enough
 	// for a healthy store, and short because the caller's deadline has passed.
-	rollbackPatience = 25 * time.Millisecond
-
-	firstReleaseRetry = 5 * time.Millisecond
-	lastReleaseRetry  = 500 * time.Millisecond
+	rollbackTimeout = 25 * time.Millisecond
 )
 
 var errUnconfirmed = fmt.Errorf("%w: the release is not confirmed; it is retried until the lock expires", ErrUnavailable)
@@ -30,7 +29,8 @@ var errUnconfirmed = fmt.Errorf("%w: the release is not confirmed; it is retried
 //     within a second. The release is then retried in the background.
 func (l *Lease) Unlock() error {
 	l.unlockOnce.Do(func() {
-		if l.release(unlockPatience); len(l.locker.client.observers) > 0 {
+		l.release(unlockTimeout)
+		if len(l.locker.client.observers) > 0 {
 			l.observeUnlock()
 		}
 	})
@@ -40,30 +40,31 @@ func (l *Lease) Unlock() error {
 	return l.unlockErr
 }
 
-// release frees the lease's keys together, and leaves the gravest outcome in l.unlockErr.
-func (l *Lease) release(patience time.Duration) {
-	for _, h := range l.detach(make([]*hold, 0, 4), patience) {
+// release frees the lease's keys together, and leaves the most serious outcome in l.unlockErr.
+func (l *Lease) release(timeout time.Duration) {
+	for _, h := range l.detach(make([]*hold, 0, 4), timeout) {
 		h.release()
 	}
 	l.releases.Wait()
 }
 
 // detach ends the lease, and appends to freed the holds that nobody shares any more.
-func (l *Lease) detach(freed []*hold, patience time.Duration) []*hold {
+func (l *Lease) detach(freed []*hold, timeout time.Duration) []*hold {
 	c, now := l.locker.client, time.Now()
 	c.mu.Lock()
 	defer c.unlockAndReport()
 	l.checkClock(now)
-	if l.unlockErr = l.err; l.err == nil {
+	l.unlockErr = l.err
+	if l.err == nil {
 		l.end(&Error{Op: "hold", Key: l.locker.soleKey(), Err: ErrReleased}, now)
 	}
 	l.unlocked = true
 	for i := range l.shares {
 		if s := &l.shares[i]; s.leave() && c.phase != closed {
-			s.hold.freedBy = l
+			s.hold.freedBy, s.hold.releaseUntil = l, now.Add(timeout+s.hold.clock.Length)
 			l.releases.Add(1)
-			c.moving.add(s.hold)
-			c.schedule(s.hold, now.Add(patience))
+			c.pending.add(s.hold)
+			c.schedule(s.hold, now.Add(timeout))
 			freed = append(freed, s.hold)
 		}
 	}
@@ -79,16 +80,16 @@ func (h *hold) released(err error) {
 	c.mu.Lock()
 	defer c.unlockAndReport()
 	switch {
-	case errors.Is(err, ErrUnavailable) && c.phase != closed && time.Since(h.dueAt) < h.length:
-		h.backoff = min(max(2*h.backoff, firstReleaseRetry), lastReleaseRetry)
+	case errors.Is(err, ErrUnavailable) && c.phase != closed && time.Now().Before(h.releaseUntil):
+		h.backoff = renewal.Backoff(h.backoff)
 		time.AfterFunc(h.backoff, h.release)
 		return
-	case errors.Is(err, ErrLost) && !time.Now().Before(h.validUntil):
+	case errors.Is(err, ErrLost) && !time.Now().Before(h.clock.ValidUntil):
 		err = nil // it may have expired while the release was on its way, after the work
 	case errors.Is(err, ErrLost) && errors.Is(h.root.lease.err, ErrReleased):
 		c.logLoss(&Error{Op: "unlock", Key: h.key, Err: err}) // only now found out
 	}
-	c.moving.remove(h)
+	c.pending.remove(h)
 	c.unschedule(h)
 	h.answerUnlock(err)
 }

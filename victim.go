@@ -8,47 +8,47 @@ import (
 	"strings"
 )
 
-// victims returns the error for each call that must fail to undo k, by the ID
+// victims returns the error for each call that must fail to break d, by the ID
 // of its Nesting. It replays the waits in order of arrival, and turns away each
 // one that closes a cycle. That rests only on what the store has, so every
-// client agrees, and a call that joins a knot later does not change the answer.
-func (k knot) victims() map[string]error {
-	slices.SortFunc(k, func(a, b link) int {
+// client agrees, and a call that joins a deadlock later does not change the answer.
+func (d deadlock) victims() map[string]error {
+	slices.SortFunc(d, func(a, b link) int {
 		return cmp.Or(a.waiter.Since.Compare(b.waiter.Since), strings.Compare(a.waiter.ID, b.waiter.ID))
 	})
-	verdicts := make(map[string]error)
+	victims := make(map[string]error)
 	for open := 0; ; {
-		closer, closed := k.firstClosing(open)
+		closer, closed := d.firstClosing(open)
 		if closed == nil {
-			return verdicts
+			return victims
 		}
-		victim := k[closer]
-		verdicts[victim.waiter.Nesting.ID] = cycleError(closed.cycleFrom(victim))
-		open = slices.IndexFunc(k, func(l link) bool { return l.waiter == victim.waiter })
-		k = slices.DeleteFunc(k, func(l link) bool { return l.waiter == victim.waiter })
+		victim := d[closer]
+		victims[victim.waiter.Nesting.ID] = cycleError(closed.cycleFrom(victim))
+		open = slices.IndexFunc(d, func(l link) bool { return l.waiter == victim.waiter })
+		d = slices.DeleteFunc(d, func(l link) bool { return l.waiter == victim.waiter })
 	}
 }
 
-// firstClosing returns the first link that makes a knot with those before it, if
+// firstClosing returns the first link that makes a deadlock with those before it, if
 // one does. The first open links are known to make none. Its steps double, since
 // that link may be the next or the last of thousands.
-func (k knot) firstClosing(open int) (index int, closed knot) {
-	knotsUpTo := func(i int) []knot { return knotsOf(slices.Clone(k[:i+1])) }
+func (d deadlock) firstClosing(open int) (index int, closed deadlock) {
+	deadlocksUpTo := func(i int) []deadlock { return deadlocksOf(slices.Clone(d[:i+1])) }
 	reach := 1
-	for open+reach < len(k) && knotsUpTo(open+reach-1) == nil {
+	for open+reach < len(d) && deadlocksUpTo(open+reach-1) == nil {
 		reach *= 2
 	}
-	index = open + sort.Search(min(reach, len(k)-open), func(i int) bool { return knotsUpTo(open+i) != nil })
-	if index == len(k) {
+	index = open + sort.Search(min(reach, len(d)-open), func(i int) bool { return deadlocksUpTo(open+i) != nil })
+	if index == len(d) {
 		return index, nil
 	}
-	return index, knotsUpTo(index)[0]
+	return index, deadlocksUpTo(index)[0]
 }
 
 // cycleFrom returns a shortest cycle that starts with first.
-func (k knot) cycleFrom(first link) []link {
+func (d deadlock) cycleFrom(first link) []link {
 	into := make(map[*LockInfo][]link)
-	for _, l := range k {
+	for _, l := range d {
 		into[l.wanted] = append(into[l.wanted], l)
 	}
 	onward := map[*LockInfo]link{first.held: first} // from each key, towards first

@@ -11,8 +11,8 @@ import (
 // moments can show a cycle that never was.
 func Deadlocked(locks []LockInfo) map[string]bool {
 	ids := make(map[string]bool)
-	for _, k := range knotsOf(linksIn(locks)) {
-		for _, l := range k {
+	for _, d := range deadlocksOf(linksIn(locks)) {
+		for _, l := range d {
 			ids[l.holder.ID], ids[l.waiter.ID] = true, true
 		}
 	}
@@ -27,26 +27,27 @@ type link struct {
 	holder, waiter *ClaimInfo
 }
 
-// A knot is a deadlock: links that all wait for each other, and that nothing
+// A deadlock is a set of links that all wait for each other, and that nothing
 // outside them can free. It has one cycle, or several that share keys.
-type knot []link
+type deadlock []link
 
-// knotsOf overwrites links.
-func knotsOf(links []link) (knots []knot) {
+// deadlocksOf overwrites links.
+func deadlocksOf(links []link) (deadlocks []deadlock) {
 	for {
 		component, before := componentsOf(links), len(links)
 		links = slices.DeleteFunc(links, func(l link) bool { return component[l.held] != component[l.wanted] })
-		if links = withoutOpenSemaphores(links); len(links) < before {
+		links = withoutOpenSemaphores(links)
+		if len(links) < before {
 			continue
 		}
-		byComponent := make(map[*LockInfo]knot)
+		byComponent := make(map[*LockInfo]deadlock)
 		for _, l := range links {
 			byComponent[component[l.held]] = append(byComponent[component[l.held]], l)
 		}
-		for _, k := range byComponent {
-			knots = append(knots, k)
+		for _, d := range byComponent {
+			deadlocks = append(deadlocks, d)
 		}
-		return knots
+		return deadlocks
 	}
 }
 

@@ -77,7 +77,7 @@ func (l *lab) uncontended(ctx context.Context, title string, workers int) (compa
 	})
 }
 
-func (l *lab) distinctKeys(ctx context.Context, _ *site) error {
+func (l *lab) distinctKeys(ctx context.Context, _ *serverSet) error {
 	c, err := l.uncontended(ctx, "100 goroutines on distinct keys", 100)
 	if c.hasPeers() {
 		wantAtLeast("cycles/s against the fastest peer", c[0][0]/slices.Max(c.peers(0)), 3)
@@ -85,7 +85,7 @@ func (l *lab) distinctKeys(ctx context.Context, _ *site) error {
 	return err
 }
 
-func (l *lab) singleGoroutine(ctx context.Context, _ *site) error {
+func (l *lab) singleGoroutine(ctx context.Context, _ *serverSet) error {
 	c, err := l.uncontended(ctx, "One goroutine", 1)
 	if c.hasPeers() {
 		redsync := slices.IndexFunc(l.libraries, func(lib library) bool { return lib.name == "redsync" })
@@ -122,7 +122,7 @@ func (l *lab) contended(ctx context.Context, title string, workers int) (compari
 	})
 }
 
-func (l *lab) hotKey(ctx context.Context, _ *site) error {
+func (l *lab) hotKey(ctx context.Context, _ *serverSet) error {
 	c, err := l.contended(ctx, "100 goroutines in 4 clients on one key, holding 1 ms", 100)
 	if c.hasPeers() {
 		wantAtLeast("grants/s against the best peer", c[0][0]/slices.Max(c.peers(0)), 1)
@@ -133,7 +133,7 @@ func (l *lab) hotKey(ctx context.Context, _ *site) error {
 	return err
 }
 
-func (l *lab) tenfold(ctx context.Context, _ *site) error {
+func (l *lab) tenfold(ctx context.Context, _ *serverSet) error {
 	_, errDistinct := l.uncontended(ctx, "1,000 goroutines on distinct keys", 1000)
 	_, errHot := l.contended(ctx, "1,000 goroutines in 4 clients on one key, holding 1 ms", 1000)
 	return errors.Join(errDistinct, errHot)

@@ -11,7 +11,7 @@ import (
 const addedLatency = time.Millisecond
 
 // withLatency repeats the comparisons as if Redis were in another zone.
-func (l *lab) withLatency(ctx context.Context, s *site) error {
+func (l *lab) withLatency(ctx context.Context, s *serverSet) error {
 	addr := s.distant(l.addr)
 	if s.err != nil {
 		return s.err
@@ -25,7 +25,7 @@ func (l *lab) withLatency(ctx context.Context, s *site) error {
 }
 
 // distant returns the address of a proxy whose replies from upstream come late.
-func (s *site) distant(upstream string) (addr string) {
+func (s *serverSet) distant(upstream string) (addr string) {
 	s.start(func(string) (func(), error) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {

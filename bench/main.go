@@ -34,7 +34,7 @@ type lab struct {
 
 type scenario struct {
 	name string
-	run  func(*lab, context.Context, *site) error
+	run  func(*lab, context.Context, *serverSet) error
 }
 
 var scenarios = []scenario{
@@ -81,7 +81,7 @@ func (l *lab) run(ctx context.Context, names []string, profile string) error {
 	if l.rounds < 1 || l.duration <= 0 {
 		return errors.New("-rounds and -duration must be positive")
 	}
-	var shared site
+	var shared serverSet
 	defer shared.close()
 	addrs := shared.servers(1)
 	if shared.err != nil {
@@ -105,9 +105,10 @@ func (l *lab) run(ctx context.Context, names []string, profile string) error {
 	fmt.Printf("%s, %d CPUs shared with Redis %s; medians of %d rounds of %v\n", runtime.Version(), runtime.NumCPU(),
 		l.servers[0].InfoMap(ctx, "server").Item("Server", "redis_version"), l.rounds, l.duration)
 	for _, s := range chosen {
-		var own site
+		var own serverSet
 		err := s.run(l, ctx, &own)
-		if own.close(); err != nil {
+		own.close()
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}

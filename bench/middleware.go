@@ -25,7 +25,7 @@ type route struct {
 	roundTrips float64       // the most that it should make
 }
 
-func (l *lab) middleware(ctx context.Context, s *site) error {
+func (l *lab) middleware(ctx context.Context, s *serverSet) error {
 	locks, err := openDlock(ctx, "redis://"+l.addr)
 	if err != nil {
 		return err
@@ -73,7 +73,8 @@ func (l *lab) requests(ctx context.Context, r route) (figures, error) {
 		key, response := r.key(), httptest.NewRecorder()
 		request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/orders", strings.NewReader(key))
 		request.Header.Set("Idempotency-Key", key)
-		if router.ServeHTTP(response, request); response.Code != http.StatusCreated {
+		router.ServeHTTP(response, request)
+		if response.Code != http.StatusCreated {
 			return fmt.Errorf("%s: %s", r.name, response.Body)
 		}
 		return nil

@@ -25,7 +25,7 @@ const (
 )
 
 // listing fills a server of its own, which rounds do not empty.
-func (l *lab) listing(ctx context.Context, s *site) error {
+func (l *lab) listing(ctx context.Context, s *serverSet) error {
 	addrs := s.servers(1)
 	if s.err != nil {
 		return s.err
@@ -96,7 +96,7 @@ func timeRevocation(ctx context.Context, app, operator *dlock.Client) (time.Dura
 }
 
 // observers are measured on memory, where no round trip hides them.
-func (l *lab) observers(ctx context.Context, _ *site) error {
+func (l *lab) observers(ctx context.Context, _ *serverSet) error {
 	names := []string{"none", "dlockprom", "dlockotel"}
 	observers := []func(driver.Backend) ([]dlock.Observer, error){
 		func(driver.Backend) ([]dlock.Observer, error) { return nil, nil },

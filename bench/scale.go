@@ -16,7 +16,7 @@ import (
 // flat is how much dearer an operation may get at the largest size and still count as flat.
 const flat = 1.5
 
-func (l *lab) manyHeld(ctx context.Context, _ *site) error {
+func (l *lab) manyHeld(ctx context.Context, _ *serverSet) error {
 	const count = 50_000
 	locks, err := openDlock(ctx, "redis://"+l.addr)
 	if err != nil {
@@ -75,7 +75,7 @@ func takeMany(ctx context.Context, count int, locker func(int) *dlock.Locker) ([
 
 // manyWaiters keeps the queue at its length: each goroutine joins it again as
 // soon as it has had its turn.
-func (l *lab) manyWaiters(ctx context.Context, _ *site) error {
+func (l *lab) manyWaiters(ctx context.Context, _ *serverSet) error {
 	return l.scale(ctx, "A hand-over and a new waiter, by length of queue", []int{100, 1000, 10_000}, func(locks *dlock.Client, waiters int) (figures, error) {
 		var grants atomic.Int64
 		var cost figures
@@ -100,7 +100,7 @@ func (l *lab) manyWaiters(ctx context.Context, _ *site) error {
 	})
 }
 
-func (l *lab) manyReaders(ctx context.Context, _ *site) error {
+func (l *lab) manyReaders(ctx context.Context, _ *serverSet) error {
 	return l.scale(ctx, "A read lock and unlock, by number of other readers", []int{100, 1000}, func(locks *dlock.Client, readers int) (figures, error) {
 		reader := locks.RWMutex("shared").Reader()
 		others, err := takeMany(ctx, readers, func(int) *dlock.Locker { return reader })

@@ -16,21 +16,21 @@ func (l *lab) elsewhere(servers []*redis.Client, libraries ...library) *lab {
 	return &moved
 }
 
-func (l *lab) onCluster(ctx context.Context, s *site) error {
+func (l *lab) onCluster(ctx context.Context, s *serverSet) error {
 	addrs := s.cluster(ctx)
 	return l.againstRedsync(ctx, s, "100 goroutines on distinct keys, on a Cluster", "redis+cluster", addrs, 1.5, func() (*client, error) {
 		return redsyncOn(redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs})), nil
 	})
 }
 
-func (l *lab) onRedlock(ctx context.Context, s *site) error {
+func (l *lab) onRedlock(ctx context.Context, s *serverSet) error {
 	addrs := s.servers(3)
 	return l.againstRedsync(ctx, s, "100 goroutines on distinct keys, on a Redlock of three", "redlock", addrs, 2, func() (*client, error) {
 		return connectRedsync(addrs...), nil
 	})
 }
 
-func (l *lab) againstRedsync(ctx context.Context, s *site, title, scheme string, addrs []string, target float64, redsync func() (*client, error)) error {
+func (l *lab) againstRedsync(ctx context.Context, s *serverSet, title, scheme string, addrs []string, target float64, redsync func() (*client, error)) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -42,7 +42,7 @@ func (l *lab) againstRedsync(ctx context.Context, s *site, title, scheme string,
 	return err
 }
 
-func (l *lab) silentMinority(ctx context.Context, s *site) error {
+func (l *lab) silentMinority(ctx context.Context, s *serverSet) error {
 	live, silent := s.servers(5), []string{s.silentServer(), s.silentServer()}
 	if s.err != nil {
 		return s.err
@@ -63,7 +63,7 @@ func (l *lab) silentMinority(ctx context.Context, s *site) error {
 	return err
 }
 
-func (l *lab) everyBackend(ctx context.Context, s *site) error {
+func (l *lab) everyBackend(ctx context.Context, s *serverSet) error {
 	sentinel, cluster := s.sentinel(), "redis+cluster://"+strings.Join(s.cluster(ctx), ",")
 	backends := l.elsewhere(nil,
 		dlockAt(ctx, "memory", "mem://"),

@@ -16,8 +16,8 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 )
@@ -40,7 +40,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			for round := range uint64(*rounds) {
 				t.Run(fmt.Sprint("seed=", *seed+round), func(t *testing.T) {
 					r := startRun(t, *seed+round, program, topology.start(t), postgres)
-					r.havoc(*duration)
+					r.injectFaults(*duration)
 					h := r.finish()
 					report(t, h, h.Check(r.promises()))
 					totals = totals.Plus(h.Totals(r.promises().Keys))
@@ -83,11 +83,11 @@ func TestCheckerReportsABrokenDlock(t *testing.T) {
 		want []history.Property
 	}{
 		"owner check": {
-			sabotage{"driver/dlockredis/lua/operations.lua", "local held = tokenOf(lock, record)", "local held = lock.count > 0 and lock.mode == 'x' or tokenOf(lock, record)"},
+			sabotage{"driver/dlockredis/internal/protocol/lua/operations.lua", "local held = tokenOf(lock, record)", "local held = lock.count > 0 and lock.mode == 'x' or tokenOf(lock, record)"},
 			freezeBeforeFence, []history.Property{history.Exclusion},
 		},
 		"expiry timer": {
-			sabotage{"hold.go", "term.Start.Add(term.Length - driftMargin(term.Length))", "term.Start.Add(time.Hour)"},
+			sabotage{"internal/renewal/clock.go", "term.Start.Add(term.Length - term.Length/20 - 5*time.Millisecond)", "term.Start.Add(time.Hour)"},
 			partitionedFreeze, []history.Property{history.Exclusion},
 		},
 		"fence": {
@@ -97,7 +97,7 @@ func TestCheckerReportsABrokenDlock(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := startRun(t, *seed, buildWorker(t, c.sabotage), startRedis(t), postgres)
-			r.episode(2*cast.TTL, blow{c.fault, r.crew[0]})
+			r.episode(2*plan.TTL, injection{c.fault, r.workers[0]})
 			violations := r.finish().Check(r.promises())
 			for _, property := range c.want {
 				if i := slices.IndexFunc(violations, func(v history.Violation) bool { return v.Property == property }); i < 0 {
@@ -112,10 +112,10 @@ func TestCheckerReportsABrokenDlock(t *testing.T) {
 
 // partitionedFreeze thaws its victim before the store can tell it anything.
 var partitionedFreeze = fault{"freeze, and then partition", func(r *run, w *worker) func() {
-	thaw, rejoin := freezeBeforeFence.strike(r, w), partition.strike(r, w)
+	thaw, rejoin := freezeBeforeFence.inject(r, w), partition.inject(r, w)
 	return func() {
 		thaw()
-		time.Sleep(cast.TTL / 2)
+		time.Sleep(plan.TTL / 2)
 		rejoin()
 	}
 }}

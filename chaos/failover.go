@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-dlock/dlock/chaos/cast"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
@@ -64,8 +64,8 @@ func replicatedFaults(shards []shard, rejoin func(old, promoted node)) []fault {
 	}
 }
 
-func newReplicatedStore(t testing.TB, kind cast.Kind, addrs []string, shards []shard, agrees func() bool) *store {
-	s := newRedisStore(t, cast.Store{Kind: kind, Addrs: addrs, Replicas: 1, RestartGrace: cast.TTL}, slices.Concat(shards...))
+func newReplicatedStore(t testing.TB, kind plan.Kind, addrs []string, shards []shard, agrees func() bool) *store {
+	s := newRedisStore(t, plan.Store{Kind: kind, Addrs: addrs, Replicas: 1, RestartGrace: plan.TTL}, slices.Concat(shards...))
 	areUp := s.isHealthy
 	s.isHealthy = func() bool {
 		return areUp() && !slices.ContainsFunc(shards, func(s shard) bool { return !s.isInStep() }) && agrees()
@@ -76,9 +76,9 @@ func newReplicatedStore(t testing.TB, kind cast.Kind, addrs []string, shards []s
 func startSentinel(t testing.TB) *store {
 	sentinel := redistest.StartSentinel(t, downAfter)
 	pair, control := shard(nodesOf(t, sentinel.Primary, sentinel.Replica)), sentinel.Control(t)
-	s := newReplicatedStore(t, cast.Sentinel, []string{sentinel.Addr}, []shard{pair}, func() bool {
+	s := newReplicatedStore(t, plan.Sentinel, []string{sentinel.Addr}, []shard{pair}, func() bool {
 		primary, _ := pair.roles()
-		return strings.Join(control.GetMasterAddrByName(t.Context(), cast.MasterName).Val(), ":") == primary.Addr
+		return strings.Join(control.GetMasterAddrByName(t.Context(), plan.MasterName).Val(), ":") == primary.Addr
 	})
 	s.servers = append(s.servers, sentinel.Addr)
 	s.faults = append(s.faults, replicatedFaults([]shard{pair}, func(old, promoted node) {
@@ -88,12 +88,12 @@ func startSentinel(t testing.TB) *store {
 		})
 	})...)
 	for i, f := range s.faults { // the sentinel promotes only a replica that it has heard from
-		s.faults[i].strike = func(r *run, w *worker) func() {
+		s.faults[i].inject = func(r *run, w *worker) func() {
 			testenv.Await(t, "the sentinel knows the replica", func() bool {
-				replicas := control.Replicas(t.Context(), cast.MasterName).Val()
+				replicas := control.Replicas(t.Context(), plan.MasterName).Val()
 				return len(replicas) == 1 && replicas[0]["master-link-status"] == "ok" && replicas[0]["flags"] == "slave"
 			})
-			return f.strike(r, w)
+			return f.inject(r, w)
 		}
 	}
 	return s
@@ -106,7 +106,7 @@ func startCluster(t testing.TB) *store {
 		shards = append(shards, nodesOf(t, primary, cluster.Replicas[i]))
 	}
 	nodes := slices.Concat(shards...)
-	s := newReplicatedStore(t, cast.Cluster, cluster.Addrs(), shards, func() bool {
+	s := newReplicatedStore(t, plan.Cluster, cluster.Addrs(), shards, func() bool {
 		return !slices.ContainsFunc(nodes, func(n node) bool {
 			known := n.rdb.ClusterNodes(t.Context()).Val()
 			return !strings.Contains(n.rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") || strings.Contains(known, "fail") || strings.Count(known, "slave ") != len(shards)

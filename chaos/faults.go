@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/chaos/cast"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
 // A fault lasts from when it strikes until it is healed. One of the store has no victim.
 type fault struct {
 	name   string
-	strike func(r *run, victim *worker) (heal func())
+	inject func(r *run, victim *worker) (heal func())
 }
 
 var (
@@ -26,8 +26,8 @@ var (
 		return w.start
 	}}
 	freeze            = fault{"freeze", func(r *run, w *worker) func() { return w.Freeze(r) }}
-	freezeBeforeFence = freezeAt(cast.FreezeBeforeFence)
-	freezeBeforeWrite = freezeAt(cast.FreezeBeforeWrite)
+	freezeBeforeFence = freezeAt(plan.FreezeBeforeFence)
+	freezeBeforeWrite = freezeAt(plan.FreezeBeforeWrite)
 	partition         = disturb("partition", testenv.HoldUntil)
 
 	dropReplies = func(<-chan struct{}) testenv.Rule {
@@ -68,7 +68,7 @@ var sharedFaults = []fault{
 // disturb applies a rule to all the traffic of its victim or, without one, of every worker.
 func disturb(name string, rule func(healed <-chan struct{}) testenv.Rule) fault {
 	return fault{name, func(r *run, victim *worker) func() {
-		healed, victims := make(chan struct{}), r.crew
+		healed, victims := make(chan struct{}), r.workers
 		if victim != nil {
 			victims = []*worker{victim}
 		}
@@ -91,10 +91,10 @@ func disturb(name string, rule func(healed <-chan struct{}) testenv.Rule) fault 
 // another fault keeps it from that lock, it is frozen wherever it is.
 func freezeAt(point string) fault {
 	return fault{point, func(r *run, w *worker) func() {
-		before := w.Output.Count(cast.Frozen)
+		before := w.Output.Count(plan.Frozen)
 		w.tell(point)
 		for end := time.Now().Add(time.Second); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
-			if w.Output.Count(cast.Frozen) > before {
+			if w.Output.Count(plan.Frozen) > before {
 				return func() { w.Signal(r, syscall.SIGCONT) }
 			}
 		}
@@ -107,7 +107,7 @@ func freezeAt(point string) fault {
 func (r *run) keepRevoking() (stop func()) {
 	backend, hangUp, err := r.store.Open(nil)
 	testenv.OK(r, err)
-	operator, err := dlock.New(backend, &dlock.Config{TTL: cast.TTL, Logger: slog.New(slog.DiscardHandler)})
+	operator, err := dlock.New(backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
 	testenv.OK(r, err)
 	ctx, cancel := context.WithCancel(r.Context())
 	stopped := make(chan struct{})

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/go-dlock/dlock/chaos/cast"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
@@ -50,7 +50,7 @@ func (n node) crash() (restart func()) {
 	return func() { n.Restart(n.t) }
 }
 
-func newRedisStore(t testing.TB, s cast.Store, nodes []node) *store {
+func newRedisStore(t testing.TB, s plan.Store, nodes []node) *store {
 	result := &store{Store: s, t: t}
 	for _, n := range nodes {
 		result.servers = append(result.servers, n.Addr)
@@ -81,7 +81,7 @@ func newRedisStore(t testing.TB, s cast.Store, nodes []node) *store {
 	return result
 }
 
-func startIndependent(t testing.TB, s cast.Store, count int) (*store, []node) {
+func startIndependent(t testing.TB, s plan.Store, count int) (*store, []node) {
 	var nodes []node
 	for range count {
 		server := redistest.Start(t)
@@ -101,13 +101,13 @@ func startIndependent(t testing.TB, s cast.Store, count int) (*store, []node) {
 }
 
 func startRedis(t testing.TB) *store {
-	s, _ := startIndependent(t, cast.Store{Kind: cast.Redis, RestartGrace: cast.TTL}, 1)
+	s, _ := startIndependent(t, plan.Store{Kind: plan.Redis, RestartGrace: plan.TTL}, 1)
 	return s
 }
 
 // startForgetfulRedis has no restart grace, so only the fence protects the counter.
 func startForgetfulRedis(t testing.TB) *store {
-	s, nodes := startIndependent(t, cast.Store{Kind: cast.Redis}, 1)
+	s, nodes := startIndependent(t, plan.Store{Kind: plan.Redis}, 1)
 	s.forgets, s.faults = true, append(s.faults, ofStore("FLUSHALL", func(*run) func() {
 		nodes[0].do("flushall")
 		return func() {}
@@ -116,7 +116,7 @@ func startForgetfulRedis(t testing.TB) *store {
 }
 
 func startRedlock(t testing.TB) *store {
-	s, nodes := startIndependent(t, cast.Store{Kind: cast.Redlock, RestartGrace: cast.TTL}, 3)
+	s, nodes := startIndependent(t, plan.Store{Kind: plan.Redlock, RestartGrace: plan.TTL}, 3)
 	s.faults = append(s.faults, ofStore("frozen majority", func(r *run) func() {
 		order := r.random.Perm(len(nodes))
 		thawFirst, thawSecond := nodes[order[0]].Freeze(t), nodes[order[1]].Freeze(t)

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/guard/sqlfence"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
@@ -19,9 +19,9 @@ import (
 
 // recovery is how soon after the healing every key must be granted again, and
 // how soon after the last unlock nothing may be left.
-const recovery = 2 * cast.TTL
+const recovery = 2 * plan.TTL
 
-// A run is one crew on one store, and its history.
+// A run is one set of workers on one store, and its history.
 type run struct {
 	testing.TB
 	random   *rand.Rand
@@ -29,7 +29,7 @@ type run struct {
 	store    *store
 	database string
 	db       *sql.DB
-	crew     []*worker
+	workers  []*worker
 
 	mu        sync.Mutex
 	history   *history.History
@@ -46,8 +46,8 @@ func startRun(t testing.TB, seed uint64, program string, s *store, postgres *sql
 	_, err := r.db.ExecContext(t.Context(), `CREATE TABLE counter AS SELECT 0::bigint AS value; CREATE TABLE increments (id bigint PRIMARY KEY, value bigint)`)
 	testenv.OK(t, err)
 	s.awaitHealth()
-	for number := range workers {
-		r.crew = append(r.crew, r.hire(number))
+	for number := range workerCount {
+		r.workers = append(r.workers, r.addWorker(number))
 	}
 	if !r.awaitGrants(history.Now(), testenv.Patience) {
 		t.Fatal("some keys were not granted even before any fault")
@@ -57,18 +57,18 @@ func startRun(t testing.TB, seed uint64, program string, s *store, postgres *sql
 
 // promises leaves out the keys that are held for long, since they are granted rarely.
 func (r *run) promises() history.Promises {
-	keys := slices.Concat([]string{cast.Mutex, cast.ReadWrite, cast.Counter}, cast.Accounts)
-	if r.store.Kind != cast.Redlock {
-		keys = append(keys, cast.Semaphore)
+	keys := slices.Concat([]string{plan.Mutex, plan.ReadWrite, plan.Counter}, plan.Accounts)
+	if r.store.Kind != plan.Redlock {
+		keys = append(keys, plan.Semaphore)
 	}
-	for number := range workers {
-		keys = append(keys, cast.OwnKey(number, 0))
+	for number := range workerCount {
+		keys = append(keys, plan.OwnKey(number, 0))
 	}
 	return history.Promises{Exclusion: !r.store.forgets, Keys: keys, Recovery: recovery}
 }
 
-func (r *run) awaitGrants(since history.Time, patience time.Duration) (granted bool) {
-	for keys := r.promises().Keys; history.Now() < since.Add(patience); time.Sleep(20 * time.Millisecond) {
+func (r *run) awaitGrants(since history.Time, timeout time.Duration) (granted bool) {
+	for keys := r.promises().Keys; history.Now() < since.Add(timeout); time.Sleep(20 * time.Millisecond) {
 		r.mu.Lock()
 		granted = !slices.ContainsFunc(keys, func(key string) bool { return r.grantedAt[key] < since })
 		r.mu.Unlock()
@@ -79,19 +79,19 @@ func (r *run) awaitGrants(since history.Time, patience time.Duration) (granted b
 	return granted
 }
 
-// A blow is a fault, and its victim if it strikes a worker.
-type blow struct {
+// An injection is a fault, and its victim if it strikes a worker.
+type injection struct {
 	fault
 	victim *worker
 }
 
-// episode strikes the blows one after another, heals them all, and lets the workers recover.
-func (r *run) episode(length time.Duration, blows ...blow) {
+// episode strikes the injections one after another, heals them all, and lets the workers recover.
+func (r *run) episode(length time.Duration, injections ...injection) {
 	e := history.Episode{Began: history.Now()}
 	var heals []func()
-	for _, b := range blows {
+	for _, b := range injections {
 		time.Sleep(r.upTo(200 * time.Millisecond))
-		e.Faults, heals = append(e.Faults, b.name), append(heals, b.strike(r, b.victim))
+		e.Faults, heals = append(e.Faults, b.name), append(heals, b.inject(r, b.victim))
 	}
 	time.Sleep(length)
 	for _, heal := range slices.Backward(heals) {
@@ -108,25 +108,25 @@ func (r *run) episode(length time.Duration, blows ...blow) {
 
 func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.random.Int64N(int64(d))) }
 
-// havoc follows the seed's schedule for at least d. Each episode has up to two
+// injectFaults follows the seed's schedule for at least d. Each episode has up to two
 // faults of workers, and every other one a fault of the store too.
-func (r *run) havoc(d time.Duration) {
-	ofWorkers, ofStore := r.deck(workerFaults), r.deck(slices.Concat(r.store.faults, sharedFaults))
+func (r *run) injectFaults(d time.Duration) {
+	ofWorkers, ofStore := r.shuffled(workerFaults), r.shuffled(slices.Concat(r.store.faults, sharedFaults))
 	for end, withStore := time.Now().Add(d), true; time.Now().Before(end); withStore = !withStore {
-		var blows []blow
-		victims := r.random.Perm(workers)[:r.random.IntN(2)+1]
+		var injections []injection
+		victims := r.random.Perm(workerCount)[:r.random.IntN(2)+1]
 		for _, victim := range victims {
-			blows = append(blows, blow{ofWorkers(), r.crew[victim]})
+			injections = append(injections, injection{ofWorkers(), r.workers[victim]})
 		}
 		if withStore {
-			blows = append(blows, blow{fault: ofStore()})
+			injections = append(injections, injection{fault: ofStore()})
 		}
-		r.episode(cast.TTL/10+r.upTo(3*cast.TTL/2), blows...)
+		r.episode(plan.TTL/10+r.upTo(3*plan.TTL/2), injections...)
 	}
 }
 
-// deck deals every fault once before it deals any again.
-func (r *run) deck(faults []fault) (deal func() fault) {
+// shuffled returns every fault once before it returns any again.
+func (r *run) shuffled(faults []fault) (next func() fault) {
 	var left []int
 	return func() fault {
 		if len(left) == 0 {
@@ -140,18 +140,18 @@ func (r *run) deck(faults []fault) (deal func() fault) {
 
 // finish looks for leftovers while the workers live, since their death would hide those that they keep alive.
 func (r *run) finish() *history.History {
-	for _, w := range r.crew {
-		w.tell(cast.Rest)
+	for _, w := range r.workers {
+		w.tell(plan.Rest)
 	}
-	for _, w := range r.crew {
-		testenv.OK(r, w.AwaitOutput(cast.Idle))
+	for _, w := range r.workers {
+		testenv.OK(r, w.AwaitOutput(plan.Idle))
 	}
 	leftovers := r.store.leftovers()
 	for end := time.Now().Add(recovery); len(leftovers) > 0 && time.Now().Before(end); leftovers = r.store.leftovers() {
 		time.Sleep(50 * time.Millisecond)
 	}
-	for _, w := range r.crew {
-		w.dismiss()
+	for _, w := range r.workers {
+		w.stop()
 	}
 
 	h := r.history

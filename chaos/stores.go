@@ -5,13 +5,13 @@ package chaos
 import (
 	"testing"
 
-	"github.com/go-dlock/dlock/chaos/cast"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
 // A store is a deployment of servers, and what can go wrong with it.
 type store struct {
-	cast.Store
+	plan.Store
 	t       testing.TB
 	servers []string // every address that a worker may dial
 	faults  []fault
@@ -37,8 +37,8 @@ var topologies = []struct {
 }
 
 // ofStore makes a fault of one that needs no victim.
-func ofStore(name string, strike func(r *run) (heal func())) fault {
-	return fault{name, func(r *run, _ *worker) func() { return strike(r) }}
+func ofStore(name string, inject func(r *run) (heal func())) fault {
+	return fault{name, func(r *run, _ *worker) func() { return inject(r) }}
 }
 
 func pick[T any](r *run, from []T) T { return from[r.random.IntN(len(from))] }

@@ -13,14 +13,14 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/go-dlock/dlock/chaos/cast"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/zktest"
 )
 
 func startZooKeeper(t testing.TB) *store {
 	ensemble := zktest.StartEnsemble(t, 3)
-	s := &store{Store: cast.Store{Kind: cast.ZooKeeper}, t: t}
+	s := &store{Store: plan.Store{Kind: plan.ZooKeeper}, t: t}
 	for _, server := range ensemble {
 		s.Addrs = append(s.Addrs, server.Addr)
 	}

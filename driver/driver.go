@@ -34,8 +34,9 @@ type Claim interface {
 	// when ctx ends, and keeps no reference to ctx.
 	//
 	// Claims are served in order of arrival: one is granted only if it is
-	// compatible with every holder and no earlier claim is waiting. If the key
-	// is in use with another Limit, the error is ErrConflict.
+	// compatible with every holder and no earlier claim is waiting. A backend
+	// with no queue, such as Redlock, is exempt from the order and must say so.
+	// If the key is in use with another Limit, the error is ErrConflict.
 	//
 	// A claim that may wait rides out passing faults. When ctx ends, the error
 	// is ErrBusy or ErrUnavailable, whichever was last true. A fault that will
@@ -109,7 +110,8 @@ type Grant struct {
 	Token int64
 
 	// TokenDomain names the tokens that this one can be compared with. Empty
-	// means "clock": those that keep up with the time in microseconds.
+	// means "clock": a token is at least the store's time in microseconds, so
+	// that one from another such store, or from before a loss of data, is lower.
 	TokenDomain string
 
 	Term Term

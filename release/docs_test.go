@@ -34,7 +34,8 @@ func TestCodeInTheDocsCompiles(t *testing.T) {
 	for _, page := range pages(t) {
 		for i, code := range goBlocks(t, page) {
 			dir := fmt.Sprintf("./internal/excerpts/%s_%d", strings.ReplaceAll(page, ".", "_"), i+1)
-			switch fragments[module+dir[1:]] = !strings.HasPrefix(code, "package "); {
+			fragments[module+dir[1:]] = !strings.HasPrefix(code, "package ")
+			switch {
 			case strings.HasPrefix(code, "func "):
 				code = surroundings + code
 			case !strings.HasPrefix(code, "package "):

@@ -171,7 +171,8 @@ func connectZooKeeper(t *testing.T, server *zktest.Server) *zk.Conn {
 }
 
 func restoreDatabase(t *testing.T, server *sqltest.Server, dir, kind string) (source string) {
-	if source = server.NewDatabase(t); kind == "SQLite" {
+	source = server.NewDatabase(t)
+	if kind == "SQLite" {
 		write(t, read(t, dir, "SQLite.db"), source)
 		return source
 	}

@@ -13,14 +13,14 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/guard/sqlfence"
 )
 
 func (w *worker) incrementing(db *sql.DB) act {
 	return func(ctx context.Context, random *rand.Rand) {
-		t := w.take(ctx, random, w.locks.Mutex(cast.Counter), exclusive)
+		t := w.take(ctx, random, w.locks.Mutex(plan.Counter), exclusive)
 		if t == nil {
 			return
 		}
@@ -41,7 +41,7 @@ func (w *worker) incrementing(db *sql.DB) act {
 // It ignores the lease's context, as a paused process cannot help doing.
 func (w *worker) increment(db *sql.DB, lease *dlock.Lease, id uint64) error {
 	ctx := context.Background()
-	w.freezeIfDue(cast.FreezeBeforeFence)
+	w.freezeIfDue(plan.FreezeBeforeFence)
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (w *worker) increment(db *sql.DB, lease *dlock.Lease, id uint64) error {
 	if err := tx.QueryRowContext(ctx, `SELECT value FROM counter`).Scan(&value); err != nil {
 		return err
 	}
-	w.freezeIfDue(cast.FreezeBeforeWrite)
+	w.freezeIfDue(plan.FreezeBeforeWrite)
 	if _, err := tx.ExecContext(ctx, `WITH noted AS (INSERT INTO increments VALUES ($1, $2)) UPDATE counter SET value = $2`, int64(id), value+1); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (w *worker) increment(db *sql.DB, lease *dlock.Lease, id uint64) error {
 func (w *worker) freezeIfDue(point string) {
 	if due := w.freezeAt.Load(); due != nil && *due == point {
 		w.freezeAt.Store(nil)
-		fmt.Println(cast.Frozen)
+		fmt.Println(plan.Frozen)
 		must(syscall.Kill(os.Getpid(), syscall.SIGSTOP))
 		time.Sleep(10 * time.Millisecond) // the signal may reach this thread last
 	}

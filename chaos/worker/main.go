@@ -1,7 +1,7 @@
 //go:build unix
 
 // Worker is one process of a run. It takes every kind of lock, and writes what it
-// believes to descriptor 3. Its argument is a [cast.Part] as JSON.
+// believes to descriptor 3. Its argument is a [plan.Assignment] as JSON.
 package main
 
 import (
@@ -25,13 +25,13 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
+	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
 type worker struct {
-	cast.Part
+	plan.Assignment
 	locks    *dlock.Client
 	journal  *os.File
 	freezeAt atomic.Pointer[string]
@@ -40,7 +40,7 @@ type worker struct {
 func main() {
 	logging.Disable()
 	w := &worker{journal: os.NewFile(3, "history")}
-	must(json.Unmarshal([]byte(os.Args[1]), &w.Part))
+	must(json.Unmarshal([]byte(os.Args[1]), &w.Assignment))
 	before := runtime.NumGoroutine()
 	w.run()
 	if !testenv.Eventually(func() bool { return runtime.NumGoroutine() <= before }) {
@@ -57,7 +57,7 @@ func (w *worker) run() {
 	backend, hangUp, err := w.Store.Open(w.Proxies)
 	must(err)
 	defer hangUp()
-	w.locks, err = dlock.New(backend, &dlock.Config{TTL: cast.TTL, Logger: slog.New(slog.DiscardHandler)})
+	w.locks, err = dlock.New(backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
 	must(err)
 	defer w.locks.Close()
 
@@ -71,12 +71,12 @@ func (w *worker) run() {
 			}
 		})
 	}
-	fmt.Println(cast.Started)
+	fmt.Println(plan.Started)
 	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
-		if order := orders.Text(); order == cast.Rest {
+		if order := orders.Text(); order == plan.Rest {
 			rest()
 			working.Wait()
-			fmt.Println(cast.Idle)
+			fmt.Println(plan.Idle)
 		} else {
 			w.freezeAt.Store(&order)
 		}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/chaos/cast"
 	"github.com/go-dlock/dlock/chaos/history"
+	"github.com/go-dlock/dlock/chaos/plan"
 )
 
 // An act is what one goroutine does, over and over.
@@ -19,19 +19,19 @@ type act func(context.Context, *rand.Rand)
 var (
 	exclusive = history.Lease{}
 	shared    = history.Lease{Shared: true}
-	permit    = history.Lease{Limit: cast.Permits}
+	permit    = history.Lease{Limit: plan.Permits}
 )
 
 func (w *worker) acts(db *sql.DB) []act {
-	mutex, rw := w.holding(w.locks.Mutex(cast.Mutex), exclusive), w.locks.RWMutex(cast.ReadWrite)
+	mutex, rw := w.holding(w.locks.Mutex(plan.Mutex), exclusive), w.locks.RWMutex(plan.ReadWrite)
 	read := w.holding(rw.Reader(), shared)
 	acts := []act{mutex, mutex, read, read, w.holding(rw.Writer(), exclusive), w.transfer, w.nest, w.outlast, w.incrementing(db)}
-	if w.Store.Kind != cast.Redlock {
-		semaphore := w.holding(w.locks.Semaphore(cast.Semaphore, cast.Permits), permit)
+	if w.Store.Kind != plan.Redlock {
+		semaphore := w.holding(w.locks.Semaphore(plan.Semaphore, plan.Permits), permit)
 		acts = append(acts, semaphore, semaphore)
 	}
 	for n := range 4 {
-		acts = append(acts, w.holding(w.locks.Mutex(cast.OwnKey(w.Worker, n)), exclusive))
+		acts = append(acts, w.holding(w.locks.Mutex(plan.OwnKey(w.Worker, n)), exclusive))
 	}
 	return acts
 }
@@ -53,14 +53,14 @@ func (w *worker) holding(locker *dlock.Locker, kind history.Lease) act {
 
 // transfer names two accounts in either order.
 func (w *worker) transfer(ctx context.Context, random *rand.Rand) {
-	order := random.Perm(len(cast.Accounts))
-	w.holding(w.locks.Multi([]string{cast.Accounts[order[0]], cast.Accounts[order[1]]}), exclusive)(ctx, random)
+	order := random.Perm(len(plan.Accounts))
+	w.holding(w.locks.Multi([]string{plan.Accounts[order[0]], plan.Accounts[order[1]]}), exclusive)(ctx, random)
 }
 
 // nest re-enters one account, and then waits for a later one under it.
 func (w *worker) nest(ctx context.Context, random *rand.Rand) {
-	first := random.IntN(len(cast.Accounts) - 1)
-	locker := w.locks.Mutex(cast.Accounts[first])
+	first := random.IntN(len(plan.Accounts) - 1)
+	locker := w.locks.Mutex(plan.Accounts[first])
 	outer := w.take(ctx, random, locker, exclusive)
 	if outer == nil {
 		return
@@ -75,13 +75,13 @@ func (w *worker) nest(ctx context.Context, random *rand.Rand) {
 	} else if ctx.Err() == nil && outer.isValid() {
 		w.anomaly("re-entry failed: %v", err)
 	}
-	w.holding(w.locks.Mutex(cast.Accounts[first+1]), exclusive)(ctx, random)
+	w.holding(w.locks.Mutex(plan.Accounts[first+1]), exclusive)(ctx, random)
 }
 
 // outlast holds a lock for up to three TTLs, so that faults meet its renewals.
 func (w *worker) outlast(ctx context.Context, random *rand.Rand) {
 	if t := w.take(ctx, random, w.locks.Mutex([]string{"long:a", "long:b"}[random.IntN(2)]), exclusive); t != nil {
-		t.work(ctx, time.Duration(random.Int64N(int64(3*cast.TTL))))
+		t.work(ctx, time.Duration(random.Int64N(int64(3*plan.TTL))))
 		t.end()
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -37,7 +38,7 @@ func (c *clusterRig) client(cfg Config, ttl time.Duration) *dlock.Client {
 // keyOn returns a key that begins with name and starts out on the given shard.
 func keyOn(shard int, name string) string {
 	for n := 0; ; n++ {
-		if key := name + strconv.Itoa(n); int(slotOf("lock:"+key))*3/slots == shard {
+		if key := name + strconv.Itoa(n); int(protocol.KeysOf("lock:"+key).Slot)*3/protocol.Slots == shard {
 			return key
 		}
 	}
@@ -50,7 +51,7 @@ type migration struct {
 }
 
 func beginMigration(from, to *rig, key string) migration {
-	m := migration{from, to, slotOf("lock:" + key)}
+	m := migration{from, to, protocol.KeysOf("lock:" + key).Slot}
 	to.do("cluster", "setslot", m.slot, "importing", redistest.NodeID(to.Context(), from.rdb))
 	from.do("cluster", "setslot", m.slot, "migrating", redistest.NodeID(to.Context(), to.rdb))
 	return m
@@ -79,7 +80,7 @@ func TestLockOutlastsTheMoveOfItsSlot(t *testing.T) {
 	rival := c.client(Config{}, longTTL).Mutex(key, dlock.WithWaitTimeout(300*time.Millisecond))
 
 	m := beginMigration(c.shards[0], c.shards[1], key)
-	for _, moved := range []string{slotCounterKey(m.slot), "lock:" + key} {
+	for _, moved := range []string{protocol.SlotCounterKey(m.slot), "lock:" + key} {
 		m.move(moved)
 		_, err := rival.Lock(t.Context())
 		testenv.Is(t, err, dlock.ErrUnavailable)
@@ -232,7 +233,7 @@ func TestSilentClusterNodeHoldsUpNoOther(t *testing.T) {
 func TestClosedClusterClientFailsAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "--cluster-enabled", "yes")
-	testenv.OK(t, r.rdb.ClusterAddSlotsRange(t.Context(), 0, slots-1).Err())
+	testenv.OK(t, r.rdb.ClusterAddSlotsRange(t.Context(), 0, protocol.Slots-1).Err())
 	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{r.server.Addr}})
 	mutex := r.clientOn(rdb, Config{}, longTTL).Mutex("k")
 	testenv.OK(t, locktest.Wait(t.Context(), mutex).Lease(t).Unlock()) // once the Cluster is up

@@ -2,11 +2,12 @@ package dlockredis
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
-	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 )
 
 // Config holds a backend's settings. Give every client the same.
@@ -29,37 +30,22 @@ type Config struct {
 	RestartGrace time.Duration
 }
 
-// settings is a Config that has been checked, and what all its servers share.
-type settings struct {
-	Config // with Prefix resolved
-	warnings
-}
-
-func newSettings(cfg *Config) (*settings, error) {
-	s := &settings{Config: *cmp.Or(cfg, &Config{})}
-	if !s.NoPrefix {
-		s.Prefix = cmp.Or(s.Prefix, "lock:")
+// settings checks cfg, which may be nil, and resolves its defaults.
+func (cfg *Config) settings() (transport.Settings, error) {
+	c := *cmp.Or(cfg, &Config{})
+	if !c.NoPrefix {
+		c.Prefix = cmp.Or(c.Prefix, "lock:")
 	}
+	var err error
 	switch {
-	case s.NoPrefix && s.Prefix != "":
-		return nil, invalid("Prefix and NoPrefix are both set")
-	case !s.NoPrefix && (strings.HasPrefix(s.Prefix, ownPrefix) || strings.HasPrefix(ownPrefix, s.Prefix)):
-		return nil, invalid("the prefix %q overlaps the reserved %q", s.Prefix, ownPrefix)
-	case s.Replicas < 0:
-		return nil, invalid("a number of replicas of %d is negative", s.Replicas)
-	case s.RestartGrace != 0 && s.RestartGrace < 100*time.Millisecond:
-		return nil, invalid("a restart grace of %v is shorter than any TTL; is its unit missing?", s.RestartGrace)
+	case c.NoPrefix && c.Prefix != "":
+		err = store.Invalid("Prefix and NoPrefix are both set")
+	case !c.NoPrefix && (strings.HasPrefix(c.Prefix, protocol.OwnPrefix) || strings.HasPrefix(protocol.OwnPrefix, c.Prefix)):
+		err = store.Invalid("the prefix %q overlaps the reserved %q", c.Prefix, protocol.OwnPrefix)
+	case c.Replicas < 0:
+		err = store.Invalid("a number of replicas of %d is negative", c.Replicas)
+	case c.RestartGrace != 0 && c.RestartGrace < 100*time.Millisecond:
+		err = store.Invalid("a restart grace of %v is shorter than any TTL; is its unit missing?", c.RestartGrace)
 	}
-	return s, nil
-}
-
-func (s *settings) checkTTL(ttl time.Duration) error {
-	if s.RestartGrace > 0 && ttl > s.RestartGrace {
-		return fmt.Errorf("%w: a TTL of %v would outlast the restart grace of %v", driver.ErrInvalid, ttl, s.RestartGrace)
-	}
-	return nil
-}
-
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("dlockredis: %w: %s", driver.ErrInvalid, fmt.Sprintf(format, args...))
+	return transport.Settings{Prefix: c.Prefix, Replicas: c.Replicas, RestartGrace: c.RestartGrace}, err
 }

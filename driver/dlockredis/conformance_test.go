@@ -51,11 +51,13 @@ func conform(t *testing.T, suite drivertest.Config, primaries []*redistest.Serve
 		}
 	}
 	drivertest.Run(t, suite)
+	t.Parallel() // the test that counts goroutines has run, and the rest have yet to start
 }
 
 func conformWith(t *testing.T, server *redistest.Server, opts redis.Options) {
 	conform(t, drivertest.Config{}, []*redistest.Server{server}, func(t *testing.T, prefix string) (driver.Backend, error) {
-		return New(redistest.Connect(t, new(opts)), &Config{Prefix: prefix})
+		own := opts
+		return New(redistest.Connect(t, &own), &Config{Prefix: prefix})
 	})
 }
 

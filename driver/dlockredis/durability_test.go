@@ -10,7 +10,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -65,7 +66,7 @@ func TestRepeatedAcquireStillNeedsTheReplica(t *testing.T) {
 	proxy := r.proxy()
 	client := r.clientOn(redistest.Connect(t, &redis.Options{Addr: proxy.Addr}), Config{Replicas: 1}, longTTL)
 	link.Cut()
-	dropped := proxy.Once(replyTo(verbTry), testenv.Sever)
+	dropped := proxy.Once(replyTo(protocol.Try), testenv.Sever)
 
 	_, err := client.Mutex("k").TryLock(t.Context())
 	testenv.Receive(t, dropped)
@@ -83,7 +84,7 @@ func TestHandOverCountsOnceTheReplicaHasIt(t *testing.T) {
 
 	heal := link.Cut()
 	testenv.OK(t, holder.Unlock())
-	time.Sleep(2 * replicaTimeout)
+	time.Sleep(2 * transport.ReplicaTimeout)
 	waiter.WantWaiting(t)
 
 	heal()
@@ -113,7 +114,7 @@ func TestLockRidesOutTheDemotionOfAPrimaryThatWaitsForItsReplica(t *testing.T) {
 
 	host, port, _ := net.SplitHostPort(link.Addr)
 	r.do("replicaof", host, port)
-	time.Sleep(replicaTimeout)
+	time.Sleep(transport.ReplicaTimeout)
 	waiter.WantWaiting(t)
 }
 
@@ -168,12 +169,14 @@ func TestNobodyIsPromotedDuringTheRestartGrace(t *testing.T) {
 
 	b := r.backend(r.rdb, Config{RestartGrace: time.Hour})
 	defer b.Close()
-	c := newClaim(b, driver.Request{Key: "k", TTL: longTTL, Logger: r.log.Logger()})
-	value := r.rdb.Get(t.Context(), "lock:k").Val()
-	c.record, c.stored = record(value[:strings.LastIndex(value, " ")]), true
-	released := make(chan error, 1)
-	c.Release(func(err error) { released <- err })
-	testenv.OK(t, testenv.Receive(t, released))
+	value, keys := r.rdb.Get(t.Context(), "lock:k").Val(), protocol.KeysOf("lock:k")
+	released := make(chan *transport.Op, 1)
+	b.store.Router.Submit(&transport.Op{
+		Request: protocol.Request{Verb: protocol.Release, Keys: &keys, Record: protocol.Record(value[:strings.LastIndex(value, " ")])},
+		Logger:  r.log.Logger(),
+		Done:    func(o *transport.Op) { released <- o },
+	})
+	testenv.Equal(t, "the release's fault", testenv.Receive(t, released).Fault, nil)
 
 	testenv.Equal(t, "holders", r.rdb.Exists(t.Context(), "lock:k").Val(), 0)
 	testenv.Equal(t, "waiters", r.waiters("k"), 1)

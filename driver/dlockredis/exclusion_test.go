@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -33,7 +35,7 @@ func TestLateReplyReturnsNoLease(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(shortTTL)
 	arrive := make(chan struct{})
-	granted := proxy.Once(replyTo(verbAcquire), testenv.HoldUntil(arrive))
+	granted := proxy.Once(replyTo(protocol.Acquire), testenv.HoldUntil(arrive))
 	late := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, granted)
 
@@ -53,7 +55,7 @@ func TestValidityNeverOutlastsTheKey(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(2 * shortTTL)
 	proxy.Apply(func(c *testenv.Chunk) bool {
-		if replyTo(verbAcquire, verbPoll, verbRenew)(c) || isMessage(c) {
+		if replyTo(protocol.Acquire, protocol.Poll, protocol.Renew)(c) || isMessage(c) {
 			c.Delay(250 * time.Millisecond)
 		}
 		return true
@@ -81,7 +83,7 @@ func TestLateRenewalRevivesNoLease(t *testing.T) {
 	client, proxy := r.proxied(shortTTL)
 	lease := locktest.Take(t, client.Mutex("k"))
 	arrive := make(chan struct{})
-	proxy.Apply(func(c *testenv.Chunk) bool { return !replyTo(verbRenew)(c) || testenv.HoldUntil(arrive)(c) })
+	proxy.Apply(func(c *testenv.Chunk) bool { return !replyTo(protocol.Renew)(c) || testenv.HoldUntil(arrive)(c) })
 
 	testenv.Receive(t, lease.Done())
 	close(arrive) // each says that the renewal succeeded
@@ -96,7 +98,7 @@ func TestHoldSurvivesOneFailedRenewal(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
 			client, proxy := r.proxied(shortTTL)
-			failed := proxy.Once(requestFor(verbRenew), fault)
+			failed := proxy.Once(requestFor(protocol.Renew), fault)
 			lease := locktest.Take(t, client.Mutex("k"))
 			testenv.Receive(t, failed)
 
@@ -123,7 +125,7 @@ func TestOldGrantMessageGrantsNothing(t *testing.T) {
 		if isMessage(c) {
 			c.Hold(deliver)
 			delivered <- struct{}{}
-		} else if deaf.Load() && carries(c, verbPoll) {
+		} else if deaf.Load() && carries(c, protocol.Poll) {
 			return testenv.Sever(c)
 		}
 		return true
@@ -174,7 +176,7 @@ func TestTokensRiseWhenTheClockStepsBack(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	last := time.Now().Add(time.Hour).UnixMicro() // granted when the clock was an hour ahead
-	r.do("set", counterKey, last)
+	r.do("set", protocol.CounterKey, last)
 	client := r.client(longTTL)
 	for _, locker := range []*dlock.Locker{client.Mutex("k"), client.RWMutex("k").Reader(), client.Mutex("k")} {
 		lease := locktest.Take(t, locker)
@@ -210,7 +212,7 @@ func TestForeignValueIsAHolderToWaitFor(t *testing.T) {
 		locktest.WantBusy(t, client.RWMutex("k").Reader())
 		quitter, waiter := r.enqueue("k", client.Mutex("k")), r.enqueue("k", client.Mutex("k"))
 		r.awaitListening("k")
-		time.Sleep(4 * pollEvery)
+		time.Sleep(4 * store.PollEvery)
 		quitter.Cancel() // the polling falls to the next
 		r.awaitWaiters("k", 1)
 		testenv.Equal(t, "the foreign value", r.rdb.Dump(t.Context(), "lock:k").Val(), stored)

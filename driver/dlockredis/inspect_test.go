@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -27,7 +29,7 @@ func listKeys(t testing.TB, client *dlock.Client) string {
 func TestListingScansPastOtherKeys(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.do("eval", "for i = 1, ARGV[1] do redis.call('SET', 'app' .. i, '') end return 1", 0, 5*scanCount)
+	r.do("eval", "for i = 1, ARGV[1] do redis.call('SET', 'app' .. i, '') end return 1", 0, 5*store.ScanCount)
 	client := r.clientOn(r.rdb, Config{Prefix: "app[1]*"}, longTTL)
 	locktest.Take(t, client.Multi([]string{"a", "b", "c", "d", "e"}))
 
@@ -48,8 +50,8 @@ func TestForeignHolderIsShownWithoutItsValue(t *testing.T) {
 	r.do("set", "lock:a", "secret", "ex", 600)
 	r.do("hset", "lock:b", "secret", 1)
 	r.do("zadd", "lock:c", 1, "secret")
-	r.do("set", "lock:d", recordVersion+"and no more")
-	r.do("zadd", "lock:e", 1, recordVersion+"x")
+	r.do("set", "lock:d", protocol.RecordVersion+"and no more")
+	r.do("zadd", "lock:e", 1, protocol.RecordVersion+"x")
 	r.enqueue("a", client.Mutex("a"))
 
 	testenv.Equal(t, "the keys", listKeys(t, client), "a b c d e")
@@ -60,7 +62,7 @@ func TestForeignHolderIsShownWithoutItsValue(t *testing.T) {
 		holder.TimeLeft = 0
 		testenv.Equal(t, "the holder", fmt.Sprint(holder), fmt.Sprint(dlock.ClaimInfo{Foreign: true}))
 		testenv.Equal(t, "it has a waiter", len(lock.Waiters) == 1, key == "a")
-		testenv.Is(t, client.Revoke(t.Context(), key, strings.Repeat("0", idLength)), dlock.ErrNotHeld)
+		testenv.Is(t, client.Revoke(t.Context(), key, strings.Repeat("0", protocol.IDLength)), dlock.ErrNotHeld)
 	}
 }
 
@@ -94,7 +96,7 @@ func TestNestedTryWhoseReplyIsLostLeavesNothing(t *testing.T) {
 	client, proxy := r.proxied(longTTL)
 	outer, holder := locktest.Take(t, client.Mutex("outer")), locktest.Take(t, r.client(longTTL).Mutex("k"))
 	deliver := make(chan struct{})
-	held := proxy.Once(requestFor(verbTry), func(c *testenv.Chunk) bool {
+	held := proxy.Once(requestFor(protocol.Try), func(c *testenv.Chunk) bool {
 		c.HangUp()
 		<-deliver
 		return true
@@ -118,7 +120,9 @@ func TestOperatorsLeaveASilentServerWhenTheirContextEnds(t *testing.T) {
 	for _, call := range []func(context.Context) error{
 		func(ctx context.Context) error { _, err := client.List(ctx, dlock.Query{}); return err },
 		func(ctx context.Context) error { _, err := client.Inspect(ctx, "k"); return err },
-		func(ctx context.Context) error { return client.Revoke(ctx, "k", strings.Repeat("0", idLength)) },
+		func(ctx context.Context) error {
+			return client.Revoke(ctx, "k", strings.Repeat("0", protocol.IDLength))
+		},
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		proxy.Apply(func(c *testenv.Chunk) bool {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -16,7 +17,7 @@ func TestLostAcquireReplyMakesOneHold(t *testing.T) {
 	client, proxy := r.proxied(longTTL)
 	for _, locker := range []*dlock.Locker{client.Mutex("k"), client.RWMutex("k").Reader(), client.Semaphore("k", 2)} {
 		firstReply := make(chan []byte, 1)
-		proxy.Once(replyTo(verbTry), func(c *testenv.Chunk) bool {
+		proxy.Once(replyTo(protocol.Try), func(c *testenv.Chunk) bool {
 			firstReply <- c.Data
 			return testenv.Sever(c)
 		})
@@ -34,7 +35,7 @@ func TestLostReleaseReplyIsNoLossAndSparesTheNextHold(t *testing.T) {
 	client, proxy := r.proxied(longTTL)
 	old := locktest.Take(t, client.Mutex("k"))
 	hangUp := make(chan struct{})
-	released := proxy.Once(replyTo(verbRelease), func(c *testenv.Chunk) bool {
+	released := proxy.Once(replyTo(protocol.Release), func(c *testenv.Chunk) bool {
 		c.Hold(hangUp)
 		return testenv.Sever(c)
 	})
@@ -43,7 +44,7 @@ func TestLostReleaseReplyIsNoLossAndSparesTheNextHold(t *testing.T) {
 	testenv.Receive(t, released)
 
 	current := locktest.Take(t, client.Mutex("k"))
-	repeated := proxy.Once(replyTo(verbRelease), forward)
+	repeated := proxy.Once(replyTo(protocol.Release), forward)
 	close(hangUp)
 	testenv.Receive(t, repeated)
 	testenv.IsNot(t, testenv.Receive(t, unlocked), dlock.ErrLost)
@@ -55,7 +56,7 @@ func TestAcquireThatArrivesAfterItsReleaseIsTurnedAway(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
 	arrive := make(chan struct{})
-	strayed := proxy.Once(requestFor(verbTry), func(c *testenv.Chunk) bool {
+	strayed := proxy.Once(requestFor(protocol.Try), func(c *testenv.Chunk) bool {
 		c.HangUp()
 		c.Hold(arrive)
 		return true
@@ -79,14 +80,14 @@ func TestReleaseFollowsAnAcquireThatIsStillOut(t *testing.T) {
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
 	arrive := make(chan struct{})
-	sent := proxy.Once(requestFor(verbAcquire), testenv.HoldUntil(arrive))
+	sent := proxy.Once(requestFor(protocol.Acquire), testenv.HoldUntil(arrive))
 	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, sent)
 	waiter.Cancel()
 	testenv.Is(t, waiter.Err(t), context.Canceled)
 
 	close(arrive)
-	testenv.Await(t, "the request has run", func() bool { return r.rdb.Exists(t.Context(), counterKey).Val() == 1 })
+	testenv.Await(t, "the request has run", func() bool { return r.rdb.Exists(t.Context(), protocol.CounterKey).Val() == 1 })
 	locktest.Wait(t.Context(), r.client(longTTL).Mutex("k")).Lease(t)
 }
 

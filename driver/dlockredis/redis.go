@@ -11,39 +11,17 @@ package dlockredis
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"reflect"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/doctor"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 )
 
 // A Backend is a store of locks on one primary or one Cluster. It serves one client.
-type Backend struct {
-	rdb      redis.UniversalClient // as it was given
-	settings *settings
-	servers  router
-	records  *recorder
-	inbox    *inbox
-
-	// trustsMessages is false if a message may come from a primary that has been
-	// deposed, or precede the replicas' acknowledgement. It then only prompts a poll.
-	trustsMessages bool
-
-	life context.Context // ends on Close
-	stop context.CancelFunc
-}
-
-// A router gets an op to the server that has its key.
-type router interface {
-	// submit does not block.
-	submit(*op)
-
-	// primaries returns the servers that have keys.
-	primaries(context.Context) ([]*node, error)
-}
+type Backend struct{ store *store.Store }
 
 // New returns a backend on rdb, without any I/O. A nil cfg means the defaults.
 // Closing the backend leaves rdb open. Add go-redis hooks before calling New.
@@ -52,48 +30,48 @@ type router interface {
 // [redis.NewClusterClient]. A Ring is [errors.ErrUnsupported]: it moves keys to
 // another server when one fails.
 func New(rdb redis.UniversalClient, cfg *Config) (*Backend, error) {
-	s, err := newSettings(cfg)
+	settings, err := cfg.settings()
 	if err != nil {
 		return nil, err
 	}
-	return newBackend(rdb, s, newRecorder())
-}
-
-func newBackend(rdb redis.UniversalClient, s *settings, records *recorder) (*Backend, error) {
-	if v := reflect.ValueOf(rdb); !v.IsValid() || (v.Kind() == reflect.Pointer && v.IsNil()) {
-		return nil, invalid("the Redis client is nil")
-	}
-	b := &Backend{rdb: rdb, settings: s, records: records}
-	b.life, b.stop = context.WithCancel(context.Background())
-	switch client := rdb.(type) {
-	case *redis.Client:
-		n := newNode(b.life, client, s, nil)
-		b.servers, rdb = n, n.rdb
-		b.trustsMessages = s.Replicas == 0 && !isSentinel(client)
-	case *redis.ClusterClient:
-		b.servers = newCluster(b.life, client, s)
-	default:
-		return nil, fmt.Errorf("dlockredis: %w: a %T cannot keep locks safely", errors.ErrUnsupported, rdb)
-	}
-	b.inbox = newInbox(b.life, rdb, channelPrefix+b.records.client, s.Prefix)
-	return b, nil
-}
-
-func isSentinel(client *redis.Client) bool { return client.Options().Addr == "FailoverClient" }
-
-// Claim implements [driver.Backend].
-func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
-	if b.life.Err() != nil {
-		return nil, driver.ErrClosed
-	}
-	if err := b.settings.checkTTL(req.TTL); err != nil {
+	s, err := store.New(transport.NewBackend(settings), rdb, transport.Hooks{})
+	if err != nil {
 		return nil, err
 	}
-	return newClaim(b, req), nil
+	return &Backend{s}, nil
 }
 
+// Claim implements [driver.Backend].
+func (b *Backend) Claim(req driver.Request) (driver.Claim, error) { return b.store.Claim(req) }
+
 // Close ends the backend's subscription and goroutines. It releases nothing.
-func (b *Backend) Close() error {
-	b.stop()
-	return nil
+func (b *Backend) Close() error { return b.store.Close() }
+
+// Keys implements [driver.Inspector], by a SCAN of every primary.
+func (b *Backend) Keys(ctx context.Context, prefix string) ([]string, error) {
+	return b.store.Keys(ctx, prefix)
+}
+
+// Inspect implements [driver.Inspector].
+func (b *Backend) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo, error) {
+	return b.store.Inspect(ctx, keys)
+}
+
+// ListsWaiters implements [driver.Inspector].
+func (b *Backend) ListsWaiters() bool { return b.store.ListsWaiters() }
+
+// Revoke implements [driver.Revoker].
+func (b *Backend) Revoke(ctx context.Context, key, id string) error {
+	return b.store.Revoke(ctx, key, id)
+}
+
+// Diagnose implements [driver.Diagnoser], for each primary.
+func (b *Backend) Diagnose(ctx context.Context) []driver.Finding {
+	return doctor.Diagnose(ctx, b.store)
+}
+
+// PoolStats implements [driver.Pooled]. On a Cluster it covers the primaries
+// that the backend has used.
+func (b *Backend) PoolStats() (total driver.PoolStats) {
+	return transport.TotalPoolStats(b.store.Router.Used()...)
 }

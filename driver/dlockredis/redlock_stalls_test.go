@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -23,7 +26,7 @@ func TestSilentMinorityOfARedlockHoldsUpNobody(t *testing.T) {
 	lease := locktest.Take(t, client.Mutex("held", dlock.WithTTL(shortTTL)))
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience) // too short to wait for any of them
 	defer cancel()
-	for i := range int(2 * testenv.Patience / leastPatience) {
+	for i := range int(2 * testenv.Patience / store.MinWait) {
 		testenv.OK(t, client.Mutex(strconv.Itoa(i)).Do(ctx, func(context.Context) error { return nil }))
 		locktest.WantBusy(t, client.Mutex("held"))
 	}
@@ -42,7 +45,7 @@ func TestRedlockReleasesOnAServerThatAnsweredLate(t *testing.T) {
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, longTTL)
 	arrive := make(chan struct{})
-	granted := proxies[2].Once(replyTo(verbTry), testenv.HoldUntil(arrive))
+	granted := proxies[2].Once(replyTo(protocol.Try), testenv.HoldUntil(arrive))
 	lease := locktest.Take(t, client.Mutex("k"))
 	testenv.Receive(t, granted)
 	testenv.OK(t, lease.Unlock())
@@ -81,6 +84,7 @@ func TestRedlockWithoutAMajorityIsUnavailableAndNeverBusy(t *testing.T) {
 		testenv.IsNot(t, err, dlock.ErrBusy)
 		testenv.Contains(t, err.Error(), "1 of 3 servers answered")
 	}
+	testenv.Receive(t, lease.Done())
 	testenv.Is(t, lease.Unlock(), dlock.ErrLost)
 	p[2:].awaitEmpty()
 }
@@ -90,8 +94,8 @@ func TestLeftoverOnOneServerDoesNotMakeAFreeLockBusy(t *testing.T) {
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, longTTL)
 	p[0].do("set", "lock:k", "a dead loser's")
-	p[1].do("set", counterKey, time.Now().Add(time.Hour).UnixMicro()) // so the far server needs a write-back too
-	proxies[2].Apply(testenv.Delay(leastPatience * 3 / 4))
+	p[1].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro()) // so the far server needs a write-back too
+	proxies[2].Apply(testenv.Delay(store.MinWait * 3 / 4))
 	locktest.WantFree(t, client.Mutex("k"))
 }
 
@@ -107,7 +111,7 @@ func TestOneOfSimultaneousTriesWinsARedlock(t *testing.T) {
 	p[2].server.Kill()
 
 	var winners [10]atomic.Int32
-	var tries sync.WaitGroup
+	var tries parallel.Group
 	for round := range winners {
 		for _, client := range clients {
 			tries.Go(func() {
@@ -128,7 +132,7 @@ func TestCancelledBallotIsUndoneBeforeShutdownEnds(t *testing.T) {
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, longTTL)
 	for _, proxy := range proxies {
-		proxy.Apply(testenv.Delay(leastPatience))
+		proxy.Apply(testenv.Delay(store.MinWait))
 	}
 	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Await(t, "a server has granted", func() bool { return len(p[0].keys()) > 0 })
@@ -160,12 +164,12 @@ func TestLateRenewalAndALostReleaseReplyMakeNoFalseLoss(t *testing.T) {
 	var severed atomic.Bool
 	proxies[0].Apply(func(c *testenv.Chunk) bool {
 		switch {
-		case replyTo(verbRenew)(c):
+		case replyTo(protocol.Renew)(c):
 			noteRenewal()
 			c.Hold(released)
-		case replyTo(verbRelease)(c) && !severed.Swap(true):
+		case replyTo(protocol.Release)(c) && !severed.Swap(true):
 			close(released)
-			c.Delay(leastPatience / 4) // the renewal's reply gets in first
+			c.Delay(store.MinWait / 4) // the renewal's reply gets in first
 			c.Data = []byte("-ERR user_script: failed after its write\r\n")
 		}
 		return true

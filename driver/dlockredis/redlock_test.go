@@ -8,6 +8,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/redlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -23,8 +26,8 @@ func newPanel(t *testing.T, n int) (p panel) {
 	return p
 }
 
-// client returns a client with a proxy of its own to each server.
-func (p panel) client(cfg Config, ttl time.Duration) (*dlock.Client, []*testenv.Proxy) {
+// backend returns a backend with a proxy of its own to each server.
+func (p panel) backend(cfg Config) (*Redlock, []*testenv.Proxy) {
 	var nodes []redis.UniversalClient
 	var proxies []*testenv.Proxy
 	for _, r := range p {
@@ -33,6 +36,11 @@ func (p panel) client(cfg Config, ttl time.Duration) (*dlock.Client, []*testenv.
 	}
 	b, err := NewRedlock(nodes, &cfg)
 	testenv.OK(p[0], err)
+	return b, proxies
+}
+
+func (p panel) client(cfg Config, ttl time.Duration) (*dlock.Client, []*testenv.Proxy) {
+	b, proxies := p.backend(cfg)
 	return locktest.NewClient(p[0], b, dlock.Config{TTL: ttl}), proxies
 }
 
@@ -61,7 +69,7 @@ func TestRedlockTokensRiseWhicheverMajorityGrants(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 3)
 	mutex := p.mutex(Config{}, longTTL)
-	p[0].do("set", counterKey, time.Now().Add(time.Hour).UnixMicro()) // its clock is an hour ahead
+	p[0].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro()) // its clock is an hour ahead
 
 	first := p.takeWithout(2, mutex)
 	testenv.OK(t, first.Unlock())
@@ -72,16 +80,16 @@ func TestRedlockGrantsNothingUntilItsTokenIsWrittenBack(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, longTTL)
-	p[0].do("set", counterKey, time.Now().Add(time.Hour).UnixMicro())
+	p[0].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro())
 	p[2].server.Kill()
 	arrive := make(chan struct{})
-	sent := proxies[1].Once(requestFor(verbFence), testenv.HoldUntil(arrive))
+	sent := proxies[1].Once(requestFor(protocol.Fence), testenv.HoldUntil(arrive))
 	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, sent)
 
 	p[1].do("set", "lock:k", "the next holder's") // ours has expired there meanwhile
 	close(arrive)
-	time.Sleep(2 * leastPatience)
+	time.Sleep(2 * store.MinWait)
 	waiter.WantWaiting(t)
 	p[1].do("del", "lock:k")
 	waiter.Lease(t)
@@ -126,7 +134,7 @@ func TestRedlockReportsALostMajorityAndDoesNotRetakeIt(t *testing.T) {
 
 	p[1].server.Restart(t)
 	testenv.Receive(t, lease.Done())
-	testenv.Is(t, lease.Unlock(), dlock.ErrLost, errNoMajority)
+	testenv.Is(t, lease.Unlock(), dlock.ErrLost, redlock.ErrNoMajority)
 	p.awaitEmpty()
 }
 
@@ -146,7 +154,9 @@ func TestServerListedTwiceIsRefused(t *testing.T) {
 	testenv.Is(t, err, dlock.ErrInvalid)
 	testenv.Contains(t, err.Error(), "servers 1 and 3")
 
-	client, proxies := panel{p[0], p[1], p[0]}.client(Config{}, longTTL) // under two addresses
+	b, proxies := panel{p[0], p[1], p[0]}.backend(Config{}) // under two addresses
+	b.redlock.Members[2].MinWait = testenv.Patience         // it is held back below, and must not pass for silent
+	client := locktest.NewClient(t, b, dlock.Config{TTL: longTTL})
 	proxies[2].Once(func(*testenv.Chunk) bool { return true }, func(*testenv.Chunk) bool {
 		testenv.Eventually(func() bool {
 			return p[0].rdb.Exists(t.Context(), "lock:k").Val()+p[1].rdb.Exists(t.Context(), "lock:k").Val() == 2

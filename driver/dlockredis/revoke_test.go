@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -49,7 +50,7 @@ func TestClaimRevokedBeforeItHeardOfItsGrantStartsAgain(t *testing.T) {
 	r.awaitQuiet()
 	polled := make(chan struct{})
 	proxy.Apply(func(c *testenv.Chunk) bool {
-		return !isMessage(c) && (!requestFor(verbPoll)(c) || testenv.HoldUntil(polled)(c))
+		return !isMessage(c) && (!requestFor(protocol.Poll)(c) || testenv.HoldUntil(polled)(c))
 	})
 	testenv.OK(t, holder.Unlock())
 	revoked := locktest.Revoke(t, operator, "k")
@@ -81,7 +82,7 @@ func TestRevokeWhoseReplyIsLostDoesNotSayThatNobodyWasDisturbed(t *testing.T) {
 	operator, proxy := r.proxied(longTTL)
 	lease := locktest.Take(t, r.client(longTTL).Mutex("k"))
 	id := locktest.Inspect(t, operator, "k").Holders[0].ID
-	proxy.Once(replyTo(verbRevoke), func(c *testenv.Chunk) bool {
+	proxy.Once(replyTo(protocol.Revoke), func(c *testenv.Chunk) bool {
 		c.Hold(lease.Done())
 		_ = lease.Unlock()
 		return testenv.Sever(c)
@@ -118,7 +119,7 @@ func TestRedlockHeedsARevocationThatOneSlowServerHas(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, 2*shortTTL)
-	proxies[0].Apply(func(c *testenv.Chunk) bool { return !replyTo(verbRenew)(c) || testenv.Delay(shortTTL/5)(c) })
+	proxies[0].Apply(func(c *testenv.Chunk) bool { return !replyTo(protocol.Renew)(c) || testenv.Delay(shortTTL/5)(c) })
 	lease := locktest.Take(t, client.Mutex("k"))
 	locktest.AwaitRenewal(t, lease)
 	locktest.Revoke(t, p[0].client(longTTL), "k")

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -28,7 +29,11 @@ const (
 	longTTL = 10 * time.Minute
 )
 
-func init() { logging.Disable() } // go-redis reports every fault that the tests cause
+type silence struct{}
+
+func (silence) Printf(context.Context, string, ...any) {}
+
+func init() { redis.SetLogger(silence{}) } // go-redis reports every fault that the tests cause
 
 // A rig is a Redis server of one test's own.
 type rig struct {
@@ -67,7 +72,7 @@ func (r *rig) client(ttl time.Duration) *dlock.Client {
 
 // proxy loads the script too, so that each operation is one request.
 func (r *rig) proxy() *testenv.Proxy {
-	testenv.OK(r, r.rdb.ScriptLoad(r.Context(), scriptSource).Err())
+	testenv.OK(r, r.rdb.ScriptLoad(r.Context(), protocol.Script).Err())
 	return testenv.NewProxy(r, r.server.Addr)
 }
 
@@ -104,18 +109,20 @@ func (r *rig) awaitListening(key string) {
 		waiters := r.rdb.ZRangeArgs(r.Context(), redis.ZRangeArgs{Key: queueOf("lock:" + key), Start: "(0", Stop: "+inf", ByScore: true}).Val()
 		channels := r.channels()
 		return len(waiters) > 0 && !slices.ContainsFunc(waiters, func(waiter string) bool {
-			return !slices.Contains(channels, channelPrefix+record(waiter).id()[:idLength/2])
+			return !slices.Contains(channels, protocol.ChannelPrefix+protocol.Record(waiter).ID()[:protocol.IDLength/2])
 		})
 	})
 }
 
-func (r *rig) channels() []string { return r.rdb.PubSubChannels(r.Context(), channelPrefix+"*").Val() }
+func (r *rig) channels() []string {
+	return r.rdb.PubSubChannels(r.Context(), protocol.ChannelPrefix+"*").Val()
+}
 
 // keys returns all of the server's keys but the token counter.
 func (r *rig) keys() []string {
 	keys, err := r.rdb.Keys(context.Background(), "*").Result()
 	testenv.OK(r, err)
-	return slices.DeleteFunc(keys, func(key string) bool { return key == counterKey })
+	return slices.DeleteFunc(keys, func(key string) bool { return key == protocol.CounterKey })
 }
 
 var scriptCallsInInfo = regexp.MustCompile(`cmdstat_evalsha:calls=(\d+)`)
@@ -132,7 +139,7 @@ func (r *rig) awaitQuiet() {
 	r.Helper()
 	testenv.Await(r, "the clients are quiet", func() bool {
 		calls := r.scriptCalls()
-		time.Sleep(4 * pollEvery)
+		time.Sleep(4 * store.PollEvery)
 		return r.scriptCalls() == calls
 	})
 }
@@ -142,21 +149,21 @@ func (r *rig) do(args ...any) {
 	testenv.OK(r, r.rdb.Do(r.Context(), args...).Err())
 }
 
-func queueOf(key string) string { return queueKey(key, slotOf(key)) }
+func queueOf(key string) string { return protocol.KeysOf(key).Queue }
 
-var verbsInRequest = regexp.MustCompile(`\r\n([a-zA-Z]+)\r\n\$\d+\r\n` + recordVersion)
+var verbsInRequest = regexp.MustCompile(`\r\n([a-zA-Z]+)\r\n\$\d+\r\n` + protocol.RecordVersion)
 
 // carries reports whether c is a script call with one of verbs, or the reply to one.
-func carries(c *testenv.Chunk, verbs ...verb) bool {
+func carries(c *testenv.Chunk, verbs ...protocol.Verb) bool {
 	found := verbsInRequest.FindSubmatch(c.Request)
-	return found != nil && slices.ContainsFunc(verbs, func(v verb) bool { return bytes.IndexByte(bytes.ToLower(found[1]), byte(v)) >= 0 })
+	return found != nil && slices.ContainsFunc(verbs, func(v protocol.Verb) bool { return bytes.IndexByte(bytes.ToLower(found[1]), byte(v)) >= 0 })
 }
 
-func requestFor(verbs ...verb) func(*testenv.Chunk) bool {
+func requestFor(verbs ...protocol.Verb) func(*testenv.Chunk) bool {
 	return func(c *testenv.Chunk) bool { return !c.IsReply && carries(c, verbs...) }
 }
 
-func replyTo(verbs ...verb) func(*testenv.Chunk) bool {
+func replyTo(verbs ...protocol.Verb) func(*testenv.Chunk) bool {
 	return func(c *testenv.Chunk) bool { return c.IsReply && carries(c, verbs...) }
 }
 

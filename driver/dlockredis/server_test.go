@@ -4,12 +4,12 @@ import (
 	"context"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -70,7 +70,7 @@ func TestOneBadKeyFailsOnlyItsOwnOperation(t *testing.T) {
 	r.do("set", queueOf("lock:spoilt"), "not a queue")
 	causes := map[string]string{"denied": "NOPERM", "spoilt": "WRONGTYPE"}
 
-	var callers sync.WaitGroup
+	var callers parallel.Group
 	for i := range 300 {
 		key := [...]string{"ok" + strconv.Itoa(i), "denied", "spoilt"}[i%3]
 		callers.Go(func() {

@@ -7,7 +7,6 @@ import (
 	"net"
 	"runtime"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,6 +14,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -51,7 +53,7 @@ func TestGrantThatOvertakesTheReplyIsNotMissed(t *testing.T) {
 		switch {
 		case isMessage(c):
 			time.AfterFunc(20*time.Millisecond, overtake)
-		case replyTo(verbAcquire)(c):
+		case replyTo(protocol.Acquire)(c):
 			c.Hold(overtaken.Done())
 		}
 		return true
@@ -133,7 +135,7 @@ func TestSlowNetworkStillGrantsAFreeLock(t *testing.T) {
 	var tries atomic.Int32
 	proxy.Apply(func(c *testenv.Chunk) bool {
 		c.Delay(15 * time.Millisecond)
-		if replyTo(verbTry)(c) && tries.Add(1) == 1 {
+		if replyTo(protocol.Try)(c) && tries.Add(1) == 1 {
 			c.Delay(300 * time.Millisecond)
 		}
 		return true
@@ -146,12 +148,12 @@ func TestHungCallsHoldUpNoOtherLock(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client, proxy := r.proxied(longTTL)
-	for i := range maxCalls / 2 {
-		sent := proxy.Once(requestFor(verbAcquire), testenv.HoldUntil(nil))
+	for i := range transport.MaxCalls / 2 {
+		sent := proxy.Once(requestFor(protocol.Acquire), testenv.HoldUntil(nil))
 		locktest.Wait(t.Context(), client.Mutex(strconv.Itoa(i)))
 		testenv.Receive(t, sent)
 	}
-	locktest.WantFree(t, client.Mutex("k", dlock.WithWaitTimeout(callTimeout*3/4))) // before those calls time out
+	locktest.WantFree(t, client.Mutex("k", dlock.WithWaitTimeout(transport.CallTimeout*3/4))) // before those calls time out
 }
 
 func TestHungPollCostsNoWaiterItsPlace(t *testing.T) {
@@ -160,9 +162,9 @@ func TestHungPollCostsNoWaiterItsPlace(t *testing.T) {
 	holder := locktest.Take(t, r.client(longTTL).Mutex("k"))
 	client, proxy := r.proxied(shortTTL)
 	first, second := r.enqueue("k", client.Mutex("k")), r.enqueue("k", r.client(longTTL).Mutex("k"))
-	testenv.Receive(t, proxy.Once(requestFor(verbPoll), testenv.HoldUntil(nil)))
+	testenv.Receive(t, proxy.Once(requestFor(protocol.Poll), testenv.HoldUntil(nil)))
 
-	time.Sleep(callTimeout + shortTTL/2)
+	time.Sleep(transport.CallTimeout + shortTTL/2)
 	testenv.OK(t, holder.Unlock())
 	first.Lease(t)
 	second.WantWaiting(t)
@@ -226,7 +228,7 @@ func TestSilentServerHoldsUpNoCaller(t *testing.T) {
 	goroutines := runtime.NumGoroutine()
 	heal := proxy.Cut()
 
-	var callers sync.WaitGroup
+	var callers parallel.Group
 	for i := range 1000 {
 		callers.Go(func() {
 			_, err := client.Mutex(strconv.Itoa(i), dlock.WithWaitTimeout(200*time.Millisecond)).Lock(t.Context())
@@ -237,13 +239,13 @@ func TestSilentServerHoldsUpNoCaller(t *testing.T) {
 	}
 	start := time.Now()
 	callers.Wait()
-	if time.Since(start) >= callTimeout {
+	if time.Since(start) >= transport.CallTimeout {
 		t.Error("the callers waited for their calls to time out")
 	}
 
 	heal()
 	// The proxy has two goroutines for each pooled connection.
-	testenv.Await(t, "the goroutines have ended", func() bool { return runtime.NumGoroutine() <= goroutines+3*maxCalls })
+	testenv.Await(t, "the goroutines have ended", func() bool { return runtime.NumGoroutine() <= goroutines+3*transport.MaxCalls })
 	testenv.OK(t, client.Shutdown(t.Context()))
 	testenv.Equal(t, "locks left", len(r.rdb.Keys(t.Context(), "lock:*").Val()), 0)
 }
@@ -257,7 +259,7 @@ func TestDroppedConnectionsFailNothing(t *testing.T) {
 			return struct{ net.Conn }{conn}, err // as under TLS, go-redis cannot check it for life
 		}})
 	dropAll := func() {
-		var traffic sync.WaitGroup
+		var traffic parallel.Group
 		for range 20 {
 			traffic.Go(func() { rdb.Do(t.Context(), "blpop", "nothing", 0.1) })
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -62,8 +63,10 @@ func redisConfig(l *location) (*dlockredis.Config, error) {
 	cfg := &dlockredis.Config{Prefix: l.options.Get("prefix")}
 	cfg.NoPrefix = l.options.Has("prefix") && cfg.Prefix == ""
 	l.options.Del("prefix")
-	if !l.options.Has("dialer_retries") {
-		l.options.Set("dialer_retries", "1") // the backend does its own
+	if base, _, _ := strings.Cut(l.Scheme, "+"); base == "rediss" || base == "redlocks" { // go-redis 9.7 does not know the option
+		if err := take(l, "skip_verify", "true", &l.skipVerify, strconv.ParseBool); err != nil {
+			return nil, err
+		}
 	}
 	return cfg, cmp.Or(
 		take(l, "replicas", "1", &cfg.Replicas, strconv.Atoi),
@@ -82,17 +85,34 @@ func (l *location) redisURL(defaultPort string, hosts ...string) string {
 		u.Scheme = base
 	}
 	for i, host := range hosts {
-		if parsed := (url.URL{Host: host}); parsed.Port() == "" && host != "" {
-			host = net.JoinHostPort(parsed.Hostname(), defaultPort)
-		}
 		if i == 0 {
-			u.Host = host
+			u.Host = withPort(host, defaultPort)
 		} else {
-			options.Add("addr", host)
+			options.Add("addr", withPort(host, defaultPort))
 		}
 	}
 	u.RawQuery = strings.TrimSuffix(l.options.Encode()+"&"+options.Encode(), "&")
 	return u.String()
+}
+
+func withPort(host, defaultPort string) string {
+	if parsed := (url.URL{Host: host}); parsed.Port() == "" && host != "" {
+		return net.JoinHostPort(parsed.Hostname(), defaultPort)
+	}
+	return host
+}
+
+// setOption sets a field of go-redis's options, if the application's version has it and it is unset.
+func setOption[Options any](opts *Options, name string, value reflect.Value) {
+	if field := reflect.ValueOf(opts).Elem().FieldByName(name); field.IsValid() && field.Type() == value.Type() && field.IsZero() {
+		field.Set(value)
+	}
+}
+
+// dialOnce leaves the retries to the backend.
+func dialOnce[Options any](opts *Options) *Options {
+	setOption(opts, "DialerRetries", reflect.ValueOf(1))
+	return opts
 }
 
 func singleClient(l *location) (redis.UniversalClient, error) {
@@ -110,21 +130,8 @@ func clientOf(l *location, host string) (redis.UniversalClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	return redis.NewClient(opts), nil
-}
-
-func sentinelClient(l *location) (redis.UniversalClient, error) {
-	opts, err := redis.ParseFailoverURL(l.redisURL("26379", l.hosts...))
-	switch {
-	case err != nil:
-		return nil, err
-	case opts.MasterName == "":
-		return nil, errors.New("a Sentinel URL needs ?master_name=")
-	case opts.ReplicaOnly || opts.RouteByLatency || opts.RouteRandomly:
-		return nil, errors.New("locks live on the primary, so replica_only, route_by_latency and route_randomly do not apply")
-	}
-	verifyEachHost(opts.TLSConfig)
-	return redis.NewFailoverClient(opts), nil
+	l.configureTLS(opts.TLSConfig, false)
+	return redis.NewClient(dialOnce(opts)), nil
 }
 
 func clusterClient(l *location) (redis.UniversalClient, error) {
@@ -135,15 +142,18 @@ func clusterClient(l *location) (redis.UniversalClient, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(l.hosts) > 1 { // one host is the name of a managed service, whose nodes share a certificate
-		verifyEachHost(opts.TLSConfig)
-	}
-	return redis.NewClusterClient(opts), nil
+	l.configureTLS(opts.TLSConfig, len(l.hosts) > 1) // one host is the name of a managed service, whose nodes share a certificate
+	return redis.NewClusterClient(dialOnce(opts)), nil
 }
 
-// verifyEachHost checks each server's certificate against its own name, and not the first host's.
-func verifyEachHost(cfg *tls.Config) {
-	if cfg != nil {
+// configureTLS completes cfg, if there is one. With eachHost, each server's
+// certificate is checked against its own name, and not the first host's.
+func (l *location) configureTLS(cfg *tls.Config, eachHost bool) {
+	if cfg == nil {
+		return
+	}
+	cfg.InsecureSkipVerify = l.skipVerify
+	if eachHost {
 		cfg.ServerName = ""
 	}
 }

@@ -75,13 +75,14 @@ func open[T any](rawURL string, connect func(*location) (T, error)) (none T, err
 	if err != nil {
 		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, err)
 	}
+	hasPassword := l.options.Has("password")
 	opened, err := connect(l)
 	switch {
 	case err == nil || errors.Is(err, errNotRedis):
 		return opened, err
 	case l.mayQuotePassword:
 		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
-	case l.options.Has("password") && strings.Contains(err.Error(), "unexpected option"): // perhaps what follows an "&" in it
+	case hasPassword && strings.Contains(err.Error(), "unexpected option"): // perhaps what follows an "&" in it
 		return none, fmt.Errorf("dlockurl: %w: the backend URL has an unknown option; check their names, and percent-encode the password", driver.ErrInvalid)
 	case errors.Is(err, driver.ErrInvalid):
 		return none, err
@@ -92,9 +93,10 @@ func open[T any](rawURL string, connect func(*location) (T, error)) (none T, err
 
 // A location is a URL that may have several hosts.
 type location struct {
-	url.URL // with no host
-	hosts   []string
-	options url.Values
+	url.URL    // with no host
+	hosts      []string
+	options    url.Values
+	skipVerify bool
 
 	// An unescaped "/" or "?" in a password ends the hosts early, and leaves the
 	// rest of the password, up to its "@", where errors would quote it.
@@ -111,7 +113,8 @@ func parse(rawURL string) (*location, error) {
 		return nil, errMalformed
 	}
 	l := &location{URL: *u, mayQuotePassword: strings.Contains(rest[end:], "@")}
-	if l.options, err = url.ParseQuery(u.RawQuery); err != nil || (u.Scheme == "zk" && l.mayQuotePassword) {
+	l.options, err = url.ParseQuery(u.RawQuery)
+	if err != nil || (u.Scheme == "zk" && l.mayQuotePassword) {
 		return nil, errMalformed
 	}
 	for host := range strings.SplitSeq(rest[start:end], ",") {
@@ -152,7 +155,8 @@ func take[T any](l *location, name, example string, target *T, parse func(string
 	}
 	text := l.options.Get(name)
 	l.options.Del(name)
-	if *target, err = parse(text); err != nil {
+	*target, err = parse(text)
+	if err != nil {
 		return fmt.Errorf("%s=%.40q is not a value such as %s", name, text, example)
 	}
 	return nil

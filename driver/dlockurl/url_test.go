@@ -1,7 +1,9 @@
 package dlockurl_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -106,6 +108,17 @@ func TestOpensZooKeeper(t *testing.T) {
 	locktest.WantFree(t, open(t, "zk://"+addr).Mutex("k"))
 }
 
+type redisLog struct{ testenv.Transcript }
+
+func (l *redisLog) Printf(_ context.Context, format string, args ...any) {
+	l.Logger().Info(fmt.Sprintf(format, args...))
+}
+
+// goRedisLog is where older versions of go-redis say why a sentinel failed.
+var goRedisLog redisLog
+
+func init() { redis.SetLogger(&goRedisLog) }
+
 // The servers' certificate is trusted by nobody, so getting as far as it shows that the URL means TLS.
 func TestEveryRedisFormSpeaksTLS(t *testing.T) {
 	var hosts []string
@@ -114,11 +127,15 @@ func TestEveryRedisFormSpeaksTLS(t *testing.T) {
 		hosts = append(hosts, addr)
 	}
 	all := strings.Join(hosts, ",")
-	for _, url := range []string{"rediss://" + hosts[0], "rediss+sentinel://" + all + "?master_name=m", "rediss+cluster://" + all, "redlocks://" + all} {
+	for _, url := range []string{"rediss://" + hosts[0], "rediss+cluster://" + all, "redlocks://" + all} {
 		err := locktest.Wait(t.Context(), open(t, url).Mutex("k")).Err(t)
 		testenv.Is(t, err, dlock.ErrUnavailable)
 		testenv.Contains(t, err.Error(), "certificate")
 	}
+	_, err := open(t, "rediss+sentinel://"+all+"?master_name=m").Mutex("k").TryLock(t.Context())
+	testenv.Is(t, err, dlock.ErrUnavailable)
+	testenv.Contains(t, err.Error()+goRedisLog.String(), "certificate")
+
 	locktest.WantFree(t, open(t, "rediss://"+hosts[0]+"?skip_verify=true").Mutex("k"))
 	locktest.WantFree(t, open(t, "redlocks://"+all+"?skip_verify=true").Mutex("k"))
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// tryPatience is how long a claim that may not wait gives the servers.
-	tryPatience = 3 * time.Second
+	// tryTimeout is how long a claim that may not wait gives the servers.
+	tryTimeout = 3 * time.Second
 
 	retryAfter = 50 * time.Millisecond
 
@@ -34,24 +34,25 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 	result := make(chan error, 1)
 	c.acquiring.Go(func() {
 		var err error
-		grant, err = c.contend(wanted)
+		grant, err = c.acquire(wanted)
 		result <- err
 	})
 
-	var impatient <-chan time.Time
+	var timeout <-chan time.Time
 	if !c.req.Wait {
-		impatient = time.After(tryPatience)
+		timeout = time.After(tryTimeout)
 	}
 	select {
 	case err := <-result:
 		return grant, err
-	case <-impatient:
+	case <-timeout:
 	case <-ctx.Done():
 	}
-	return driver.Grant{}, c.lastTruth()
+	return driver.Grant{}, c.reason()
 }
 
-func (c *claim) lastTruth() error {
+// reason returns why the claim has not been granted: ErrBusy or ErrUnavailable.
+func (c *claim) reason() error {
 	c.mu.Lock()
 	s, why := c.session, c.why
 	if !c.wokeAt.IsZero() && time.Since(c.wokeAt) > overdueAfter {
@@ -59,7 +60,7 @@ func (c *claim) lastTruth() error {
 	}
 	c.mu.Unlock()
 	if s != nil {
-		if err := s.trouble(); err != nil {
+		if err := s.outage(); err != nil {
 			return err
 		}
 	}
@@ -72,8 +73,8 @@ func (c *claim) note(why error) {
 	c.why, c.wokeAt = why, time.Time{}
 }
 
-// contend rides out passing faults until ctx ends.
-func (c *claim) contend(ctx context.Context) (driver.Grant, error) {
+// acquire rides out passing faults until ctx ends.
+func (c *claim) acquire(ctx context.Context) (driver.Grant, error) {
 	for {
 		grant, err := c.attempt(ctx)
 		switch {
@@ -82,7 +83,7 @@ func (c *claim) contend(ctx context.Context) (driver.Grant, error) {
 		case errors.Is(err, errRequeue):
 			c.node = nil
 		case errors.Is(err, driver.ErrRevoked): // before it had heard of its turn
-			removeForGood(c.node)
+			c.node.remove()
 			c.node = nil
 		case errors.Is(err, driver.ErrBusy) && c.req.Wait:
 			c.note(err)
@@ -96,7 +97,7 @@ func (c *claim) contend(ctx context.Context) (driver.Grant, error) {
 		select {
 		case <-time.After(retryAfter):
 		case <-ctx.Done():
-			return grant, c.lastTruth()
+			return grant, c.reason()
 		}
 	}
 }
@@ -150,7 +151,7 @@ func (c *claim) join(ctx context.Context) error {
 }
 
 func (c *claim) awaitChange(ctx context.Context, blocking queue) error {
-	s, changed := c.node.session, make(bell, 1)
+	s, changed := c.node.session, make(signal, 1)
 	c.note(driver.ErrBusy)
 	for _, e := range blocking {
 		path := c.node.parent + "/" + e.name

@@ -8,7 +8,7 @@ import (
 )
 
 // maxCalls bounds the requests that claims have out on one session. Answers
-// come in order, so a renewal or a beat waits behind no more than these.
+// come in order, so a renewal or a heartbeat waits behind no more than these.
 const maxCalls = 64
 
 // call runs a claim's request when there is room for it.
@@ -69,8 +69,10 @@ func (ls *listings) take(path string) *listing {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	l := ls.next[path]
-	if ls.next[path] = nil; l == nil {
+	if l == nil {
 		delete(ls.next, path)
+	} else {
+		ls.next[path] = nil
 	}
 	return l
 }

@@ -1,45 +1,49 @@
 package dlockzk
 
 import (
-	"context"
 	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
-// releasePatience is how long one call to Release waits for the deletion.
-const releasePatience = 2 * time.Second
+// releaseTimeout is how long one call to Release waits for the deletion.
+const releaseTimeout = 2 * time.Second
 
 // A claim's node belongs to the goroutine that acquires it until that has
-// finished, and then to the one that purges it. No call of zk.Conn can be
+// finished, and then to the one that removes it. No call of zk.Conn can be
 // interrupted, so callers only ever wait for those goroutines.
 type claim struct {
 	backend *Backend
 	req     driver.Request
 
 	node      *node
-	acquiring sync.WaitGroup
-
-	purging  sync.Once
-	purged   chan struct{}
-	vanished bool // the node had gone by no doing of ours; set before purged is closed
+	acquiring parallel.Group
+	removed   chan error // closed once the node has gone; the first to receive learns if it was lost
 
 	mu      sync.Mutex
 	session *session  // the latest that it has asked for
 	why     error     // ErrBusy or ErrUnavailable, whichever was last true
 	wokeAt  time.Time // if why is being checked again
 
-	path     string // once granted
-	expires  time.Time
-	reaper   *time.Timer
-	expired  bool
-	released bool
-	answered bool // a release has had its result
+	path    string // once granted
+	expires time.Time
+	expiry  *time.Timer
+	ending  ending
 }
 
+// An ending is why a claim's node is being removed.
+type ending uint8
+
+const (
+	notEnded ending = iota
+	expired         // it went unrenewed for its TTL
+	released
+)
+
 func newClaim(b *Backend, req driver.Request) *claim {
-	return &claim{backend: b, req: req, purged: make(chan struct{}), why: errNoAnswer}
+	return &claim{backend: b, req: req, removed: make(chan error, 1), why: errNoAnswer}
 }
 
 // hold starts the clock of a claim that has been granted.
@@ -47,27 +51,27 @@ func (c *claim) hold(term driver.Term) error {
 	if !c.node.session.addHold() {
 		return driver.ErrClosed
 	}
+	c.node.life.Granted()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.path, c.expires = c.node.path(), term.Start.Add(c.req.TTL)
-	c.reaper = time.AfterFunc(time.Until(c.expires), c.reap)
+	c.expiry = time.AfterFunc(time.Until(c.expires), c.expire)
 	return nil
 }
 
-func (c *claim) reap() {
+func (c *claim) expire() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if left := time.Until(c.expires); left > 0 && !c.released {
-		c.reaper.Reset(left)
-	} else if !c.released {
-		c.expired = true
-		c.purge()
+	if left := time.Until(c.expires); left > 0 && c.ending == notEnded {
+		c.expiry.Reset(left)
+	} else {
+		c.end(expired)
 	}
 }
 
 func (c *claim) Renew(report func(driver.Term, error)) {
 	c.mu.Lock()
-	s, path, over := c.session, c.path, c.expired || c.released
+	s, path, over := c.session, c.path, c.ending != notEnded
 	c.mu.Unlock()
 	if over {
 		report(driver.Term{}, errGone)
@@ -75,7 +79,7 @@ func (c *claim) Renew(report func(driver.Term, error)) {
 	}
 	s.renew(path, func(term driver.Term, err error) {
 		c.mu.Lock()
-		if c.expired { // while the renewal was on its way
+		if c.ending == expired { // while the renewal was on its way
 			err = errGone
 		} else if expires := term.Start.Add(c.req.TTL); err == nil && expires.After(c.expires) {
 			c.expires = expires
@@ -87,58 +91,37 @@ func (c *claim) Renew(report func(driver.Term, error)) {
 
 func (c *claim) Release(report func(error)) {
 	c.mu.Lock()
-	c.released = true
+	c.end(released)
 	c.mu.Unlock()
-	c.purge()
 	go func() {
 		select {
-		case <-c.purged:
-			report(c.releaseResult())
-		case <-time.After(releasePatience):
+		case err := <-c.removed:
+			report(err)
+		case <-time.After(releaseTimeout):
 			report(errNoAnswer)
 		}
 	}()
 }
 
-func (c *claim) releaseResult() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	lost := c.path != "" && !c.answered && (c.expired || c.vanished)
-	if c.answered = true; lost {
-		return errGone
+// end starts to remove the node, unless that has begun. The caller holds c.mu.
+func (c *claim) end(why ending) {
+	if c.ending != notEnded {
+		return
 	}
-	return nil
-}
+	c.ending = why
+	go func() {
+		defer close(c.removed)
+		c.acquiring.Wait()
+		lost := c.node != nil && c.node.remove()
 
-// purge starts to delete the node. It does not give up while the session
-// lives, since until then nothing else would remove it.
-func (c *claim) purge() {
-	c.purging.Do(func() {
-		go func() {
-			defer close(c.purged)
-			c.acquiring.Wait()
-			c.vanished = c.node != nil && !removeForGood(c.node)
-
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if c.reaper != nil {
-				c.reaper.Stop()
-				c.session.dropHold()
-			}
-		}()
-	})
-}
-
-// removeForGood reports whether the node may have been there to remove.
-func removeForGood(n *node) (found bool) {
-	for n.mayExist() {
-		if n.session.awaitUp(context.Background()) != nil {
-			continue
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.expiry != nil {
+			c.expiry.Stop()
+			c.session.dropHold()
 		}
-		deleted, err := n.remove()
-		if found = found || deleted || err != nil; err != nil {
-			time.Sleep(retryAfter)
+		if lost || why == expired {
+			c.removed <- errGone
 		}
-	}
-	return found
+	}()
 }

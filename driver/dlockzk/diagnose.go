@@ -9,19 +9,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/checkup"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
 // Diagnose implements [driver.Diagnoser].
 func (b *Backend) Diagnose(ctx context.Context) (findings []driver.Finding) {
-	reports := make([]checkup.Report, len(b.servers)+1)
-	var checks sync.WaitGroup
+	reports := make([]driverkit.Report, len(b.servers)+1)
+	var checks parallel.Group
 	for i, addr := range zk.FormatServers(b.servers) {
 		reports[i].Server = addr
 		checks.Go(func() { checkServer(ctx, &reports[i]) })
@@ -34,7 +34,7 @@ func (b *Backend) Diagnose(ctx context.Context) (findings []driver.Finding) {
 	return findings
 }
 
-func (b *Backend) checkEnsemble(ctx context.Context, r *checkup.Report) {
+func (b *Backend) checkEnsemble(ctx context.Context, r *driverkit.Report) {
 	s, err := operate(ctx, b, func(s *session) (*session, error) { return s, nil })
 	if err != nil {
 		r.Danger("reachability", "no session could be opened: "+err.Error(), "check the addresses and the firewall, and that a majority of the servers is up")
@@ -50,13 +50,13 @@ func (b *Backend) checkEnsemble(ctx context.Context, r *checkup.Report) {
 		r.OK("session", fmt.Sprintf("its timeout is %v", granted))
 	}
 
-	switch err := checkup.Rehearse(ctx, b, checkup.NewKey(), max(b.cfg.SessionTimeout, time.Hour)); {
+	switch err := driverkit.Rehearse(ctx, b, driverkit.RehearsalKey(), max(b.cfg.SessionTimeout, time.Hour)); {
 	case errors.Is(err, zk.ErrNoAuth):
 		r.Danger("permissions", err.Error(), "use the user and password that made "+b.cfg.Root+", or give this user all rights to it")
 	case err != nil:
 		r.Danger("locking", err.Error(), "remove that cause; until then, locks fail in the same way")
 	default:
-		r.OK("locking", checkup.Rehearsed)
+		r.OK("locking", driverkit.Rehearsed)
 		r.OK("permissions", "the user has all that dlock needs")
 	}
 }
@@ -67,7 +67,7 @@ var (
 )
 
 // checkServer only warns of one that is down: the ensemble may do without it.
-func checkServer(ctx context.Context, r *checkup.Report) {
+func checkServer(ctx context.Context, r *driverkit.Report) {
 	status, err := askStatus(ctx, r.Server)
 	version, mode := versionLine.FindStringSubmatch(status), modeLine.FindStringSubmatch(status)
 	switch {
@@ -100,7 +100,7 @@ func checkServer(ctx context.Context, r *checkup.Report) {
 // askStatus sends srvr, the one four-letter command that is allowed by default.
 // zk.FLWSrvr cannot read the answer of every version.
 func askStatus(ctx context.Context, addr string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, tryPatience)
+	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
@@ -112,7 +112,7 @@ func askStatus(ctx context.Context, addr string) (string, error) {
 	}
 	status, err := io.ReadAll(io.LimitReader(conn, 64<<10))
 	if ctx.Err() != nil {
-		return "", fmt.Errorf("it has not answered within %v", tryPatience)
+		return "", fmt.Errorf("it has not answered within %v", tryTimeout)
 	}
 	return string(status), err
 }

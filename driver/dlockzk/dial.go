@@ -20,10 +20,10 @@ func (s *session) dial(network, address string, timeout time.Duration) (net.Conn
 	}
 
 	// zk.Conn would wait on a frozen server for many times the session's timeout.
-	impatience, began := time.AfterFunc(time.Second<<min(s.stalls/2, 3), func() { _ = conn.Close() }), time.Now()
+	hangUp, began := time.AfterFunc(time.Second<<min(s.stalls/2, 3), func() { _ = conn.Close() }), time.Now()
 	s.socket, s.stalls = conn, s.stalls+1
 	return &handshake{Conn: conn, granted: func(timeout time.Duration) {
-		impatience.Stop()
+		hangUp.Stop()
 		if timeout > 0 { // 0 goes with an expired session
 			s.negotiated(timeout)
 			s.noteHeard(began) // a handshake is checked with the leader
@@ -43,7 +43,8 @@ type handshake struct {
 func (h *handshake) Read(p []byte) (int, error) {
 	n, err := h.Conn.Read(p)
 	if h.filled < len(h.head) {
-		if h.filled += copy(h.head[h.filled:], p[:n]); h.filled == len(h.head) {
+		h.filled += copy(h.head[h.filled:], p[:n])
+		if h.filled == len(h.head) {
 			h.granted(time.Duration(binary.BigEndian.Uint32(h.head[8:])) * time.Millisecond)
 		}
 	}

@@ -70,7 +70,7 @@ func TestLeaseRestsOnWhatTheLeaderHasHeard(t *testing.T) {
 	client, proxy := r.proxied(timeout)
 	proxy.Apply(func(c *testenv.Chunk) bool {
 		if !c.IsReply && bytes.HasSuffix(c.Data, []byte("\x00\x00\x00\x09\x00\x00\x00\x01/")) {
-			copy(c.Data[len(c.Data)-6:], "\x06\x00\x00\x00\x01?") // the beat becomes a read that fails
+			copy(c.Data[len(c.Data)-6:], "\x06\x00\x00\x00\x01?") // the heartbeat becomes a read that fails
 		}
 		return true
 	})

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/caption"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
 )
 
 // maxReads leaves most of a session's calls to its claims.
@@ -24,7 +24,7 @@ func operate[T any](ctx context.Context, b *Backend, work func(*session) (T, err
 	if err != nil {
 		return none, err
 	}
-	connecting, cancel := context.WithTimeout(ctx, tryPatience)
+	connecting, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	if err := s.awaitUp(connecting); err != nil {
 		return none, err
@@ -65,7 +65,8 @@ func (b *Backend) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo
 		locks, queues := make([]driver.LockInfo, len(keys)), make([]queue, len(keys))
 		err := forEach(ctx, len(keys), func(i int) error {
 			l := s.list(b.pathOf(keys[i]))
-			if locks[i].Key, queues[i] = keys[i], l.queue; isPermanent(l.err) {
+			locks[i].Key, queues[i] = keys[i], l.queue
+			if isPermanent(l.err) {
 				locks[i].Err = unavailable(l.err)
 				return nil
 			}
@@ -112,7 +113,8 @@ type reading struct {
 }
 
 func (r *reading) read(conn *zk.Conn) (err error) {
-	if r.data, r.stat, err = conn.Get(r.path); errors.Is(err, zk.ErrNoNode) {
+	r.data, r.stat, err = conn.Get(r.path)
+	if errors.Is(err, zk.ErrNoNode) {
 		r.stat, err = nil, nil
 	} else if errors.Is(err, zk.ErrNoAuth) { // another user's, and so foreign to us
 		r.id, r.stat, err = "", new(zk.Stat), nil
@@ -147,15 +149,16 @@ func (r reading) describe(holding bool) driver.ClaimInfo {
 	if info.Foreign {
 		return info
 	}
-	c := caption.Decode(r.data)
-	info.Identity, info.Labels, info.Mode, info.Limit, info.TimeLeft = c.Identity, c.Labels, r.mode(), r.limit, c.TTL
+	metadata := driverkit.DecodeMetadata(r.data)
+	info.Identity, info.Labels, info.Mode, info.Limit, info.TimeLeft = metadata.Identity, metadata.Labels, r.mode(), r.limit, metadata.TTL
 	if holding {
 		info.Token = r.stat.Czxid
 	} else {
-		info.Nesting = c.Nesting
+		info.Nesting = metadata.Nesting
 	}
-	if info.Revoked = r.stat.Version != unrevoked; info.Revoked {
-		info.TimeLeft = max(0, min(c.TTL, time.Until(time.UnixMilli(r.stat.Mtime).Add(c.TTL))))
+	info.Revoked = r.stat.Version != unrevoked
+	if info.Revoked {
+		info.TimeLeft = max(0, min(metadata.TTL, time.Until(time.UnixMilli(r.stat.Mtime).Add(metadata.TTL))))
 	}
 	return info
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/caption"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
 )
 
 // These names are part of the stored format: releases that run side by side
@@ -47,7 +47,7 @@ func namePrefix(id string, req *driver.Request) string {
 
 // describe returns the data of a claim's node.
 func describe(req *driver.Request) []byte {
-	return caption.Caption{Identity: req.Identity, Labels: req.Labels, TTL: req.TTL, Nesting: req.Nesting}.Encode()
+	return driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, TTL: req.TTL, Nesting: req.Nesting}.Encode()
 }
 
 // unrevoked is the version of a node whose data has never been written again.

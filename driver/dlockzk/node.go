@@ -2,14 +2,17 @@ package dlockzk
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
 )
 
 // renumberAt stops well short of 2³¹, past which a lock's numbers would lose their order.
@@ -23,9 +26,9 @@ type node struct {
 	prefix  string // of its name, with an id that no other has
 	acl     []zk.ACL
 
-	name      string      // empty until it is known to exist
-	uncertain bool        // a create may have succeeded unheard
-	term      driver.Term // that the create has earned
+	life driverkit.Lifecycle
+	name string      // empty until it is known to exist
+	term driver.Term // that the create has earned
 }
 
 func (n *node) path() string { return n.parent + "/" + n.name }
@@ -77,20 +80,25 @@ func (n *node) create(data []byte) error {
 	created, err := n.session.conn.Create(n.parent+"/"+n.prefix, data, zk.FlagEphemeralSequential, n.acl)
 	if err == nil {
 		n.name = path.Base(created)
+		n.life.Created(driverkit.Queued, false)
+	} else if !errors.Is(err, zk.ErrNoNode) && !isPermanent(err) {
+		// A session's requests run in order, so this one cannot follow our next.
+		n.life.CreateFailed(driverkit.MayHaveRun)
 	}
-	n.uncertain = err != nil && !errors.Is(err, zk.ErrNoNode) && !isPermanent(err)
 	return err
 }
 
-func (n *node) createAncestor(at string) (err error) {
+func (n *node) createAncestor(at string) error {
 	create, flags := n.session.conn.Create, int32(zk.FlagPersistent)
 	if at == n.parent {
 		create, flags = n.session.conn.CreateContainer, zk.FlagContainer
 	}
-	if _, err = create(at, nil, flags, n.acl); errors.Is(err, zk.ErrNoNode) {
-		if err = n.createAncestor(path.Dir(at)); err == nil {
-			_, err = create(at, nil, flags, n.acl)
+	_, err := create(at, nil, flags, n.acl)
+	if errors.Is(err, zk.ErrNoNode) {
+		if err := n.createAncestor(path.Dir(at)); err != nil {
+			return err
 		}
+		_, err = create(at, nil, flags, n.acl)
 	}
 	if errors.Is(err, zk.ErrNodeExists) {
 		return nil
@@ -101,34 +109,50 @@ func (n *node) createAncestor(at string) (err error) {
 // recover finds out whether a create whose reply was lost has succeeded. An
 // orphan would block others for as long as the session lives.
 func (n *node) recover() error {
-	if !n.uncertain {
+	if n.life.State() != driverkit.Uncertain {
 		return nil
 	}
 	l := n.session.listAfresh(n.parent) // we may now be on a server that lags
 	if l.err != nil {
 		return l.err
 	}
+	found := driverkit.Absent
 	if i := slices.IndexFunc(l.queue, func(e entry) bool { return strings.HasPrefix(e.name, n.prefix) }); i >= 0 {
-		n.name = l.queue[i].name
+		n.name, found = l.queue[i].name, driverkit.Queued
 	}
-	n.uncertain = false
+	n.life.Created(found, false)
 	return nil
 }
 
-func (n *node) mayExist() bool { return (n.name != "" || n.uncertain) && !n.session.isOver() }
+// remove deletes the node. It does not give up while the session lives, since
+// until then nothing else would. lost means that it held, and had already gone.
+func (n *node) remove() (lost bool) {
+	for n.life.State() != driverkit.Absent && !n.session.isOver() {
+		if lost, err := n.tryRemove(); err == nil {
+			return lost
+		}
+		time.Sleep(retryAfter)
+	}
+	return n.life.State() == driverkit.Held // it went with its session
+}
 
-// remove reports whether there was a node to delete.
-func (n *node) remove() (found bool, err error) {
-	if err := n.recover(); err != nil || n.name == "" {
+func (n *node) tryRemove() (lost bool, _ error) {
+	if err := n.session.awaitUp(context.Background()); err != nil {
 		return false, err
 	}
-	switch err := n.session.delete(n.path()); {
-	case err == nil || errors.Is(err, zk.ErrNoNode):
-		n.name = ""
-		return err == nil, nil
-	default:
+	if err := n.recover(); err != nil {
 		return false, err
 	}
+	removal, needed := n.life.BeginRemoval()
+	if !needed {
+		return false, nil
+	}
+	err := n.session.delete(n.path())
+	if err != nil && !errors.Is(err, zk.ErrNoNode) {
+		n.life.RemovalFailed(removal, driverkit.MayHaveRun)
+		return false, err
+	}
+	return n.life.Removed(removal, err == nil), nil
 }
 
 // isPermanent reports whether err will last until an operator acts.

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
 )
 
 // maxRenewals keeps a transaction under the server's limit of 1 MiB, whatever the keys.
@@ -16,61 +16,43 @@ const maxRenewals = 256
 
 var errGone = fmt.Errorf("%w: its node has expired or was deleted", driver.ErrLost)
 
-// renewals gathers a session's renewals into shared transactions. A transaction
-// that only checks nodes still goes through the leader and a quorum, so its
-// commit earns a term.
-type renewals struct {
-	mu      sync.Mutex
-	pending []renewal
-	sending bool
-}
-
 type renewal struct {
 	path   string
 	report func(driver.Term, error)
+
+	term driver.Term // the result
+	err  error
+}
+
+// newRenewals gathers a session's renewals into shared transactions. A transaction
+// that only checks nodes still goes through the leader and a quorum, so its
+// commit earns a term.
+func (s *session) newRenewals() *driverkit.Batcher[renewal] {
+	return driverkit.NewBatcher(s.life, driverkit.BatchConfig[renewal]{
+		MaxSize: maxRenewals, MaxCalls: 1, Send: s.commit, Report: func(r renewal) { r.report(r.term, r.err) },
+	})
 }
 
 // renew does not block.
 func (s *session) renew(path string, report func(driver.Term, error)) {
-	r := &s.renewals
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pending = append(r.pending, renewal{path, report})
-	if !r.sending {
-		r.sending = true
-		go func() {
-			for batch := r.next(); len(batch) > 0; batch = r.next() {
-				s.commit(batch)
-			}
-		}()
-	}
+	s.renewals.Submit(renewal{path: path, report: report})
 }
 
-func (r *renewals) next() (batch []renewal) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	n := min(len(r.pending), maxRenewals)
-	batch, r.pending, r.sending = r.pending[:n:n], r.pending[n:], n > 0
-	if n == 0 {
-		r.pending = nil
-	}
-	return batch
-}
-
-func (s *session) commit(batch []renewal) {
+// commit reports each loss as soon as it is known, and returns the other renewals.
+func (s *session) commit(batch []renewal) []renewal {
 	for len(batch) > 0 {
 		term := s.nextTerm()
 		lost, err := s.check(batch)
-		if lost >= 0 { // the whole transaction failed for that one
-			batch[lost].report(driver.Term{}, err)
-			batch = slices.Delete(batch, lost, lost+1)
-			continue
+		if lost < 0 {
+			for i := range batch {
+				batch[i].term, batch[i].err = term, err
+			}
+			break
 		}
-		for _, r := range batch {
-			r.report(term, err)
-		}
-		return
+		batch[lost].report(driver.Term{}, err) // the whole transaction failed for that one
+		batch = slices.Delete(batch, lost, lost+1)
 	}
+	return batch
 }
 
 // check returns the index of the first node that is missing or revoked, or -1.
@@ -78,7 +60,7 @@ func (s *session) check(batch []renewal) (lost int, err error) {
 	if s.isOver() {
 		return -1, fmt.Errorf("%w: the ZooKeeper session has ended", driver.ErrLost)
 	}
-	if err := s.trouble(); err != nil {
+	if err := s.outage(); err != nil {
 		return -1, err
 	}
 	checks := make([]any, len(batch))

@@ -13,6 +13,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
 )
 
 var (
@@ -30,7 +31,7 @@ type session struct {
 	calls    chan struct{}
 	listings listings
 	watches  watches
-	renewals renewals
+	renewals *driverkit.Batcher[renewal]
 
 	mu          sync.Mutex
 	credentials []byte        // until a server has taken them
@@ -52,8 +53,9 @@ type session struct {
 
 func openSession(servers []string, timeout time.Duration, cfg *Config) (*session, error) {
 	s := &session{up: make(chan struct{}), calls: make(chan struct{}, maxCalls)}
-	s.listings.next, s.watches.bells = make(map[string]*listing), make(map[string]map[bell]struct{})
+	s.listings.next, s.watches.waiters = make(map[string]*listing), make(map[string]map[signal]struct{})
 	s.life, s.end = context.WithCancel(context.Background())
+	s.renewals = s.newRenewals()
 	if cfg.Username != "" {
 		s.credentials = []byte(cfg.Username + ":" + cfg.Password)
 	}
@@ -66,9 +68,9 @@ func openSession(servers []string, timeout time.Duration, cfg *Config) (*session
 		s.end()
 		return nil, fmt.Errorf("%w: %w", driver.ErrUnavailable, err)
 	}
-	s.giveUp = time.AfterFunc(max(timeout, tryPatience), s.end)
+	s.giveUp = time.AfterFunc(max(timeout, tryTimeout), s.end)
 	context.AfterFunc(s.life, s.conn.Close)
-	go s.beat()
+	go s.sendHeartbeats()
 	return s, nil
 }
 
@@ -131,7 +133,8 @@ func (s *session) authenticate(credentials []byte, disconnects int) {
 func (s *session) markDown() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.disconnects++; s.isUp {
+	s.disconnects++
+	if s.isUp {
 		s.isUp, s.up = false, make(chan struct{})
 		s.giveUp.Reset(s.longest)
 	}
@@ -146,7 +149,7 @@ func (s *session) awaitUp(ctx context.Context) error {
 	case <-s.life.Done():
 	case <-ctx.Done():
 	}
-	if err := s.trouble(); err != nil {
+	if err := s.outage(); err != nil {
 		return err
 	}
 	if ctx.Err() != nil {
@@ -155,8 +158,8 @@ func (s *session) awaitUp(ctx context.Context) error {
 	return nil
 }
 
-// trouble returns why the session cannot be used just now, if it cannot.
-func (s *session) trouble() error {
+// outage returns why the session cannot be used just now, if it cannot.
+func (s *session) outage() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -174,7 +177,8 @@ func (s *session) trouble() error {
 func (s *session) negotiated(timeout time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stalls = 0; s.shortest == 0 || timeout < s.shortest {
+	s.stalls = 0
+	if s.shortest == 0 || timeout < s.shortest {
 		s.shortest = timeout
 	}
 	s.longest = max(s.longest, timeout)
@@ -202,7 +206,8 @@ func (s *session) addHold() bool {
 func (s *session) dropHold() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.holds--; s.holds == 0 && s.closing {
+	s.holds--
+	if s.holds == 0 && s.closing {
 		s.end()
 	}
 }

@@ -11,22 +11,22 @@ import (
 // watches shares one watch on a node among all who wait for it. A watch cannot
 // be withdrawn, so those that give up would otherwise pile theirs up.
 type watches struct {
-	mu    sync.Mutex
-	bells map[string]map[bell]struct{} // for each path that has a watch
+	mu      sync.Mutex
+	waiters map[string]map[signal]struct{} // for each path that has a watch
 }
 
-// A bell has room for one ring.
-type bell chan struct{}
+// A signal has room for one value, so that sending never blocks.
+type signal chan struct{}
 
-// watch rings b when the node at path changes or goes, or already has.
-func (s *session) watch(path string, b bell) error {
+// watch sends on changed when the node at path changes or goes, or already has.
+func (s *session) watch(path string, changed signal) error {
 	w := &s.watches
 	w.mu.Lock()
-	_, watched := w.bells[path]
+	_, watched := w.waiters[path]
 	if !watched {
-		w.bells[path] = make(map[bell]struct{})
+		w.waiters[path] = make(map[signal]struct{})
 	}
-	w.bells[path][b] = struct{}{}
+	w.waiters[path][changed] = struct{}{}
 	w.mu.Unlock()
 	if watched {
 		return nil
@@ -61,20 +61,20 @@ func (s *session) announceRevocation(node string) {
 	}
 }
 
-func (w *watches) remove(path string, b bell) {
+func (w *watches) remove(path string, changed signal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.bells[path], b)
+	delete(w.waiters[path], changed)
 }
 
 func (w *watches) fire(path string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for b := range w.bells[path] {
+	for changed := range w.waiters[path] {
 		select {
-		case b <- struct{}{}:
+		case changed <- struct{}{}:
 		default:
 		}
 	}
-	delete(w.bells, path)
+	delete(w.waiters, path)
 }

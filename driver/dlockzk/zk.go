@@ -22,6 +22,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
 // Config holds a Backend's settings. A zero field takes its default.
@@ -133,7 +134,7 @@ func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
 // Close ends the backend's sessions. That would free their locks while work
 // may still be running, so a session that holds any lasts until they expire.
 func (b *Backend) Close() error {
-	var closing sync.WaitGroup
+	var closing parallel.Group
 	b.mu.Lock()
 	b.stop()
 	for _, s := range b.sessions {

@@ -30,6 +30,7 @@ func TestConformance(t *testing.T) {
 			},
 		}
 	}})
+	t.Parallel() // the test that counts goroutines has run, and the rest have yet to start
 }
 
 func TestNewNamesWhatIsWrong(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
 
@@ -22,7 +22,7 @@ type Config struct {
 	NewStore func(*testing.T) Store
 
 	// Synctest runs each test on the fake clock of [testing/synctest], which
-	// suits a backend that does no I/O.
+	// suits a backend that does no I/O. Before Go 1.25 it has no effect.
 	Synctest bool
 
 	// ShortTTL is for the tests that wait for an expiry. It must leave a busy
@@ -59,8 +59,8 @@ func Run(t *testing.T, cfg Config) {
 	cfg.ShortTTL = cmp.Or(cfg.ShortTTL, time.Second)
 	run := func(t *testing.T, test func(*suite)) {
 		body := func(t *testing.T) { test(&suite{t, cfg, cfg.NewStore(t)}) }
-		if cfg.Synctest {
-			synctest.Test(t, body)
+		if cfg.Synctest && fakeclock.Available {
+			fakeclock.Test(t, body)
 		} else {
 			body(t)
 		}
@@ -85,6 +85,7 @@ func (cfg Config) parallelTests() map[string]func(*suite) {
 		"ReleaseWorksInAnyState":           releaseWorksInAnyState,
 		"WaitThatRunsOutIsBusy":            waitThatRunsOutIsBusy,
 		"OpposedMultisBothProgress":        opposedMultisBothProgress,
+		"ClockTokensKeepUpWithTheTime":     clockTokensKeepUpWithTheTime,
 		"AgreesWithTheModel":               agreesWithTheModel,
 	}
 	if !cfg.NoQueue {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -21,7 +21,7 @@ func oneInsideAtATime(s *suite) {
 	} {
 		room := locktest.Room{Capacity: 1}
 		var lastToken atomic.Int64
-		var workers sync.WaitGroup
+		var workers parallel.Group
 		for i := range 100 {
 			mutex := clients[i%len(clients)].Mutex("k", dlock.WithWaitTimeout(testenv.Patience))
 			workers.Go(func() {

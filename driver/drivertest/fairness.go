@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -78,7 +78,7 @@ func opposedMultisBothProgress(s *suite) {
 		time.Sleep(200 * time.Microsecond)
 		return nil
 	}
-	var workers sync.WaitGroup
+	var workers parallel.Group
 	for i, keys := range [][]string{{"a", "b"}, {"b", "a"}, {"b", "c", "a"}} {
 		multi := s.client(longTTL).Multi(keys, dlock.WithWaitTimeout(testenv.Patience))
 		random := rand.New(rand.NewPCG(1, uint64(i)))

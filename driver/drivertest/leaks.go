@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -22,7 +22,7 @@ func cancelledCallsLeaveNothing(s *suite) {
 	}
 	goroutines := runtime.NumGoroutine()
 
-	var workers sync.WaitGroup
+	var workers parallel.Group
 	for i := range 40 {
 		random := rand.New(rand.NewPCG(2, uint64(i)))
 		workers.Go(func() {
@@ -51,7 +51,7 @@ func cancelledCallsLeaveNothing(s *suite) {
 func manyNamesLeaveNothing(s *suite) {
 	const workerCount, names = 50, 10_000
 	client := s.client(longTTL)
-	var workers sync.WaitGroup
+	var workers parallel.Group
 	for first := range workerCount {
 		workers.Go(func() {
 			for n := first; n < names; n += workerCount {

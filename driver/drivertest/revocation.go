@@ -88,32 +88,3 @@ func revokeNamesOneClaim(s *suite) {
 	testenv.OK(s, second.Unlock())
 	testenv.OK(s, writer.Lease(s).Unlock())
 }
-
-func lastToJoinACycleIsItsOneVictim(s *suite) {
-	keys := []string{"a", "b\xff", "c"}
-	var leases []*dlock.Lease
-	var clients []*dlock.Client
-	for i, name := range []string{"ann", "bob", "cy"} {
-		clients = append(clients, s.named(name))
-		leases = append(leases, locktest.Take(s, clients[i].Mutex(keys[i])))
-	}
-	var waiters []*locktest.Waiter
-	for i, lease := range leases {
-		wanted := keys[(i+1)%len(keys)]
-		waiters = append(waiters, locktest.Wait(lease.Context(s.Context()), clients[i].Mutex(wanted)))
-		s.awaitWaiters(wanted, 1)
-		time.Sleep(2 * time.Millisecond) // a store may count in milliseconds
-	}
-
-	err := waiters[2].Err(s)
-	testenv.Is(s, err, dlock.ErrDeadlock)
-	testenv.Contains(s, err.Error(), `holds "c" and waits for "a"; "ann" holds "a" and waits for "b\xff"; "bob" holds "b\xff" and waits for "c"`)
-	time.Sleep(1500 * time.Millisecond) // for the others to search again
-
-	testenv.OK(s, leases[2].Unlock())
-	for i := 1; i >= 0; i-- {
-		testenv.OK(s, waiters[i].Lease(s).Unlock())
-		testenv.OK(s, leases[i].Unlock())
-	}
-	s.awaitEmpty()
-}

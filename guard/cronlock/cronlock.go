@@ -19,6 +19,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/internal/state"
+	"github.com/go-dlock/dlock/internal/trywait"
 )
 
 const guard = "cronlock"
@@ -116,7 +117,8 @@ func (g *Guard) run(ctx context.Context, name string, start time.Time, period ti
 		return false, nil
 	}
 	if err == nil {
-		if ran, err = g.runAlone(ctx, name, job); ran {
+		ran, err = g.runAlone(ctx, name, job)
+		if ran {
 			return true, err
 		}
 	}
@@ -124,21 +126,18 @@ func (g *Guard) run(ctx context.Context, name string, start time.Time, period ti
 	return false, fmt.Errorf("%s: %q did not run: %w", guard, name, err)
 }
 
-// runAlone tries before it waits, so that a short wait does not limit how long the store may take.
 func (g *Guard) runAlone(ctx context.Context, name string, job func(context.Context) error) (ran bool, err error) {
-	work := func(ctx context.Context) error {
-		ran = true
-		return job(ctx)
-	}
 	ctx = dlock.WithoutLeases(ctx) // a job that starts itself would overlap itself
-	if err = g.locks.Mutex(name).TryDo(ctx, work); ran || !errors.Is(err, dlock.ErrBusy) {
-		return ran, err
+	lease, err := trywait.Lock(ctx, g.locks.Mutex(name), g.cfg.Wait, trywait.IfBusy)
+	if errors.Is(err, dlock.ErrBusy) && ctx.Err() == nil {
+		return false, fmt.Errorf("%w: %w", ErrStillRunning, dlock.ErrBusy)
+	} else if err != nil {
+		return false, err
 	}
-	busy, began := err, time.Now()
-	err = g.locks.Mutex(name, dlock.WithWaitTimeout(g.cfg.Wait)).Do(ctx, work)
-	tooBriefToTell := errors.Is(err, context.DeadlineExceeded) && time.Since(began) < time.Second
-	if !ran && ctx.Err() == nil && (errors.Is(err, dlock.ErrBusy) || tooBriefToTell) {
-		err = fmt.Errorf("%w: %w", ErrStillRunning, errors.Unwrap(busy))
-	}
-	return ran, err
+	defer func() {
+		if lost := lease.Unlock(); errors.Is(lost, dlock.ErrLost) && !errors.Is(err, lost) {
+			err = errors.Join(lost, err)
+		}
+	}()
+	return true, job(lease.Context(ctx))
 }

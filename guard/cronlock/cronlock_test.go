@@ -3,10 +3,8 @@ package cronlock_test
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,7 +13,9 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/guard/cronlock"
 	"github.com/go-dlock/dlock/guard/internal/statetest"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 )
@@ -67,7 +67,7 @@ func TestOnEveryStore(t *testing.T) {
 		"skewed clocks run a quick job once for each time": func(t *testing.T, rdb redis.UniversalClient) {
 			r, room := newRig(t, rdb), locktest.Room{Capacity: 1}
 			var runs [20]atomic.Int32
-			var instances sync.WaitGroup
+			var instances parallel.Group
 			guard := r.guardOn(locktest.NewClient(t, r.locks, dlock.Config{}), time.Minute)
 			for _, skew := range []time.Duration{0, 0, 25 * time.Millisecond, 130 * time.Millisecond} {
 				if rdb != nil {
@@ -140,7 +140,8 @@ func TestOnEveryStore(t *testing.T) {
 			for runs < 4 {
 				ran, err := r.guard.OncePer(t.Context(), "job", period, nothing)
 				testenv.OK(t, err)
-				if time.Sleep(period / 8); ran {
+				time.Sleep(period / 8)
+				if ran {
 					runs++
 				}
 			}
@@ -172,7 +173,7 @@ func TestBadInputIsRefused(t *testing.T) {
 }
 
 func TestLeadershipPassesOnLossAndComesBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		store, room, leaders := memtest.NewStore(), locktest.Room{Capacity: 1}, make(chan string)
 		errFinished, finish := errors.New("finished"), make(chan struct{})
 		lead := func(ctx context.Context, name string, client *dlock.Client) <-chan error {

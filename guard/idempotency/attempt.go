@@ -3,7 +3,6 @@ package idempotency
 import (
 	"context"
 	"sync/atomic"
-	"time"
 )
 
 // An Attempt is a run of the work for a key.
@@ -13,22 +12,8 @@ type Attempt struct {
 	// Under Debounce, ID stands for the request's content, and so comes again.
 	ID, Fingerprint string
 
-	retention time.Duration
 	forgotten atomic.Bool
-
-	found  record // that was there first
-	ending ending
-	final  record // if it ended as done
 }
-
-// An ending is what becomes of an attempt's record.
-type ending uint8
-
-const (
-	undone    ending = iota // it is deleted
-	done                    // it is replaced
-	abandoned               // it is left to expire
-)
 
 type attemptKey struct{}
 

@@ -12,6 +12,7 @@ package idempotency
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,8 +20,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/internal/state"
+	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 const guard = "idempotency"
@@ -54,8 +55,9 @@ type Config struct {
 
 // A Store remembers keys and their results. It is safe for concurrent use, and needs no closing.
 type Store struct {
-	cfg    Config
-	leases *dlock.Client // on the records, as claim.go explains
+	cfg   Config
+	table state.Table
+	name  string // which no other store in the process has
 }
 
 // NewMemory returns a store for this process alone. A nil cfg means the
@@ -81,11 +83,8 @@ func newStore(table state.Table, given *Config) (*Store, error) {
 	if err := cmp.Or(state.CheckDuration(guard, "a retention", cfg.Retention), state.CheckDuration(guard, "a TTL", cfg.TTL)); err != nil {
 		return nil, err
 	}
-	leases, err := dlock.New(records{table}, &dlock.Config{TTL: cfg.TTL, Logger: cfg.Logger})
-	if err != nil {
-		return nil, err
-	}
-	return &Store{cfg, leases}, nil
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	return &Store{cfg, table, rand.Text()}, nil
 }
 
 // MaxResult returns the size of the largest result that the store keeps.
@@ -117,30 +116,38 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	if req.Key == "" || work == nil {
 		return nil, false, state.Invalid(guard, "the key is empty, or the work nil")
 	}
-	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload)), retention: cmp.Or(req.Retention, s.cfg.Retention)}
-	if err := state.CheckDuration(guard, "a retention", a.retention); err != nil {
+	retention := cmp.Or(req.Retention, s.cfg.Retention)
+	if err := state.CheckDuration(guard, "a retention", retention); err != nil {
 		return nil, false, err
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", guard, err)
+	}
+	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload))}
 	ctx = context.WithValue(ctx, attemptKey{}, a)
+	if outer := renewal.Find(ctx, s.name+a.ID); outer != nil && outer.Err() == nil {
+		result, err = work(ctx)
+		return result, false, err
+	}
 
-	lease, err := s.leases.Mutex("idempotency " + a.ID).TryLock(ctx)
-	if errors.Is(err, dlock.ErrBusy) {
-		result, err = a.found.answer(a.Fingerprint)
+	r := s.newRunning(a)
+	ctx, found, err := r.begin(ctx)
+	if errors.Is(err, errTaken) {
+		result, err = found.answer(a.Fingerprint)
 		return result, err == nil, err
 	} else if err != nil {
-		return nil, false, fmt.Errorf("%s: %w", guard, errors.Unwrap(err))
+		return nil, false, fmt.Errorf("%s: %w", guard, err)
 	}
-	defer lease.Unlock() // which stores the ending, in the background if need be
 
-	a.ending = abandoned
-	result, err = work(lease.Context(ctx))
+	result, err = r.run(ctx, work)
+	var final record
 	switch {
 	case a.Forgotten() || (err != nil && !errors.Is(err, ErrNotKept)):
-		a.ending = undone
 	case err != nil || len(result) > s.cfg.MaxResult:
-		a.ending, a.final = done, newRecord(stateNotKept, a.Fingerprint, "")
+		final = newRecord(stateNotKept, a.Fingerprint, "")
 	default:
-		a.ending, a.final = done, newRecord(stateDone, a.Fingerprint, string(result))
+		final = newRecord(stateDone, a.Fingerprint, string(result))
 	}
+	r.replace(final, retention, resultTimeout)
 	return result, false, err
 }

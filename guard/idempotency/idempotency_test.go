@@ -7,7 +7,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/internal/statetest"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -95,7 +95,7 @@ func TestOnEveryStore(t *testing.T) {
 		"of many at once, one runs": func(t *testing.T, rdb redis.UniversalClient) {
 			r := newRig(t, rdb, idempotency.Config{TTL: time.Minute})
 			var runs atomic.Int32
-			var requests sync.WaitGroup
+			var requests parallel.Group
 			for range 50 {
 				requests.Go(func() {
 					if r.runs("") {

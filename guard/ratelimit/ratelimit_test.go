@@ -15,6 +15,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/internal/statetest"
 	"github.com/go-dlock/dlock/guard/ratelimit"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -79,7 +80,7 @@ func TestOnEveryStore(t *testing.T) {
 				instances = append(instances, newLimiter(t, rdb, limit))
 			}
 			var allowed atomic.Int32
-			var calls sync.WaitGroup
+			var calls parallel.Group
 			for i := range 100 {
 				calls.Go(func() {
 					if d, err := instances[i%len(instances)].Allow(t.Context(), "k", 1); err == nil && d.Allowed {

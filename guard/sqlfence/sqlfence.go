@@ -56,7 +56,7 @@ func (d Dialect) Check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
 	if err != nil {
 		_ = transaction.Rollback() // it may be over already
 	}
-	if _, aboutLease := errors.AsType[*dlock.Error](err); aboutLease {
+	if errors.As(err, new(*dlock.Error)) {
 		return err
 	}
 	return wrap("check", err)

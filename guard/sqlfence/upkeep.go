@@ -27,7 +27,8 @@ func (d Dialect) Install(ctx context.Context, db *sql.DB) error {
 		err = transact(ctx, db, slices.Concat([]string{q.takeTurns}, q.schema))
 	} else if err == nil {
 		for _, statement := range q.schema {
-			if _, err = db.ExecContext(ctx, statement); err != nil {
+			_, err = db.ExecContext(ctx, statement)
+			if err != nil {
 				break
 			}
 		}
@@ -59,7 +60,8 @@ func (d Dialect) Prune(ctx context.Context, db *sql.DB, unusedFor time.Duration)
 	cutoff := time.Now().Add(-unusedFor).Unix()
 	for after := []byte{}; err == nil; {
 		var old batch
-		if old, err = q.nextBatch(ctx, db, after, cutoff); len(old.names) == 0 || err != nil {
+		old, err = q.nextBatch(ctx, db, after, cutoff)
+		if len(old.names) == 0 || err != nil {
 			break
 		}
 		var n int64

@@ -94,7 +94,8 @@ func increment(ctx context.Context, db *sql.DB, dialect sqlfence.Dialect, lease 
 		return err
 	}
 	var n int
-	if err = tx.QueryRowContext(ctx, "SELECT n FROM counter").Scan(&n); err == nil {
+	err = tx.QueryRowContext(ctx, "SELECT n FROM counter").Scan(&n)
+	if err == nil {
 		_, err = tx.ExecContext(ctx, fmt.Sprint("UPDATE counter SET n = ", n+1))
 	}
 	if err != nil {

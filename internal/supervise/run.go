@@ -41,7 +41,8 @@ func Run(cmd *exec.Cmd, lease *dlock.Lease, signals Signals, manner Manner) (*Ou
 	s := &supervisor{lease: lease, manner: manner, terminal: openTerminal()}
 	defer s.terminal.close()
 	var err error
-	if s.watchdog, err = startWatchdog(); err != nil {
+	s.watchdog, err = startWatchdog()
+	if err != nil {
 		return nil, fmt.Errorf("starting the watchdog: %s", err.Error()) // not to be taken for cmd's error
 	}
 	defer s.watchdog.dismiss()
@@ -50,7 +51,8 @@ func Run(cmd *exec.Cmd, lease *dlock.Lease, signals Signals, manner Manner) (*Ou
 	if manner == Patiently {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT) // a shell's background jobs ignore it, and cmd must not inherit that
 	}
-	if s.group, err = startGroup(cmd, s.terminal); err != nil {
+	s.group, err = startGroup(cmd, s.terminal)
+	if err != nil {
 		return nil, err
 	}
 	return s.watch(signals), nil

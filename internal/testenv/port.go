@@ -24,10 +24,12 @@ func ReservePort() (*Port, error) {
 	for range 100 {
 		p := &Port{Number: 10000 + rand.N(10000)}
 		p.Addr = loopback(p.Number)
-		if p.claim, err = net.ListenPacket("udp", p.Addr); err != nil {
+		p.claim, err = net.ListenPacket("udp", p.Addr)
+		if err != nil {
 			continue
 		}
-		if err = cmp.Or(probe(p.Number), probe(p.Number+10000)); err == nil {
+		err = cmp.Or(probe(p.Number), probe(p.Number+10000))
+		if err == nil {
 			return p, nil
 		}
 		p.Free()

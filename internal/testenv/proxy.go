@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"net"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
 // A Proxy forwards TCP connections to a server, and disturbs them on demand.
@@ -17,7 +18,7 @@ type Proxy struct {
 	upstream string
 	life     context.Context
 	rule     atomic.Pointer[Rule]
-	pumps    sync.WaitGroup
+	pumps    parallel.Group
 }
 
 // A Rule sees each chunk before it is forwarded, and reports whether it should

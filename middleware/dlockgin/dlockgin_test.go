@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/middleware/dlockgin"
 )
@@ -87,7 +87,7 @@ func TestKeyFunctionThatAbortsKeepsItsAnswer(t *testing.T) {
 }
 
 func TestLossReplacesGinsOwnAnswers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		client := locktest.NewClient(t, dlockmem.New(), dlock.Config{})
 		brief := dlockgin.Lock(client, dlockgin.Key("k"),
 			dlockgin.WithLockOptions(dlock.WithMaxHold(time.Second)), dlockgin.WithLogger(new(testenv.Transcript).Logger()))

@@ -12,7 +12,8 @@ import (
 )
 
 // gated returns w, with all its optional interfaces, but asking gate before
-// each call that would start the response.
+// each call that would start the response. From version 1.1 on, httpsnoop also
+// offers WriteString and FlushError, and sends them through Write and Flush.
 func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
 	return httpsnoop.Wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
@@ -25,9 +26,6 @@ func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
 		Write: func(next httpsnoop.WriteFunc) httpsnoop.WriteFunc {
 			return gatedWrite[[]byte, int](gate, next)
 		},
-		WriteString: func(next httpsnoop.WriteStringFunc) httpsnoop.WriteStringFunc {
-			return gatedWrite[string, int](gate, next)
-		},
 		ReadFrom: func(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return gatedWrite[io.Reader, int64](gate, next)
 		},
@@ -36,14 +34,6 @@ func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
 				if gate.Pass() == nil {
 					next()
 				}
-			}
-		},
-		FlushError: func(next httpsnoop.FlushErrorFunc) httpsnoop.FlushErrorFunc {
-			return func() error {
-				if err := gate.Pass(); err != nil {
-					return err
-				}
-				return next()
 			}
 		},
 		Hijack: func(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {

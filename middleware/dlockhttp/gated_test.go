@@ -25,6 +25,7 @@ func TestLossClosesEveryWayToAnswer(t *testing.T) {
 		w.WriteHeader(http.StatusEarlyHints)
 		<-r.Context().Done()
 		_, _ = w.(io.ReaderFrom).ReadFrom(strings.NewReader("sold"))
+		_, _ = io.WriteString(w, "sold")
 		_ = http.NewResponseController(w).Flush()
 		w.(http.Flusher).Flush()
 		if conn, _, err := w.(http.Hijacker).Hijack(); err == nil {

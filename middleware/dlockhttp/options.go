@@ -1,37 +1,18 @@
+// Code generated from ../dlockgin/options.go by go generate. DO NOT EDIT.
+
 package dlockhttp
 
 import (
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/middleware/internal/route"
-	"github.com/go-dlock/dlock/middleware/problem"
 )
 
 // An Option changes one setting of the middleware that it concerns. The others
 // ignore it, so all can share one list. With an invalid one, requests are
 // answered 500 and the cause is logged.
 type Option func(*config)
-
-type config struct {
-	route.Settings
-	caller KeyFunc
-	cost   func(*http.Request) (int, error)
-	refuse func(http.ResponseWriter, *http.Request, *problem.Details)
-}
-
-func newConfig(opts []Option) *config {
-	cfg := &config{Settings: route.Defaults()}
-	for _, opt := range opts {
-		opt(cfg)
-	}
-	if cfg.refuse == nil {
-		cfg.refuse = func(w http.ResponseWriter, _ *http.Request, p *problem.Details) { p.Write(w) }
-	}
-	return cfg
-}
 
 // WithWait sets how long a request waits for the lock, in place of 3 s. With 0
 // it does not wait.
@@ -42,13 +23,6 @@ func WithWait(d time.Duration) Option {
 // WithLockOptions adds options to the lock, such as [dlock.WithMaxHold].
 func WithLockOptions(opts ...dlock.Option) Option {
 	return func(cfg *config) { cfg.LockOptions = append(cfg.LockOptions, opts...) }
-}
-
-// WithErrorHandler has handle write the answer to a refused request, for a
-// service with an envelope of its own. Retry-After is already set where it
-// applies.
-func WithErrorHandler(handle func(w http.ResponseWriter, r *http.Request, p *problem.Details)) Option {
-	return func(cfg *config) { cfg.refuse = handle }
 }
 
 // WithBodyLimit sets how much of the body the middleware, and the functions that
@@ -74,14 +48,10 @@ func WithCaller(caller KeyFunc) Option {
 // WithTrustedProxies makes the default caller the last address in
 // X-Forwarded-For that is not a proxy's, if the peer is one. Each is an address,
 // a network such as "10.0.0.0/8", or "unix" for a peer on a Unix socket.
+//
+// The router's own list has no effect here: Gin's, for one, trusts everyone until it is set.
 func WithTrustedProxies(proxies ...string) Option {
 	return func(cfg *config) { cfg.Proxies.Add(proxies) }
-}
-
-// WithCost has [RateLimit] charge what cost returns, in place of 1. The function
-// may read the body, and fail, as a [KeyFunc] may.
-func WithCost(cost func(*http.Request) (int, error)) Option {
-	return func(cfg *config) { cfg.cost = cost }
 }
 
 // WithFailOpen has [RateLimit] admit requests while its store is down, and log

@@ -24,22 +24,17 @@ func recorded(w http.ResponseWriter, recorder *replaying.Recorder) http.Response
 			}
 		},
 		Write: func(httpsnoop.WriteFunc) httpsnoop.WriteFunc { return body.Write },
-		WriteString: func(httpsnoop.WriteStringFunc) httpsnoop.WriteStringFunc {
-			return func(text string) (int, error) { return io.WriteString(body, text) }
-		},
 		ReadFrom: func(httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return func(source io.Reader) (int64, error) { return io.Copy(body, source) }
 		},
 		Flush: func(next httpsnoop.FlushFunc) httpsnoop.FlushFunc {
 			return func() {
 				recorder.Start(http.StatusOK)
-				next()
-			}
-		},
-		FlushError: func(next httpsnoop.FlushErrorFunc) httpsnoop.FlushErrorFunc {
-			return func() error {
-				recorder.Start(http.StatusOK)
-				return recorder.Excuse(next())
+				if recorder.HidesFailures() {
+					_ = http.NewResponseController(w).Flush() // next would pass the error on to FlushError's caller
+				} else {
+					next()
+				}
 			}
 		},
 		Hijack: func(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {

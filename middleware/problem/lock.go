@@ -13,7 +13,7 @@ import (
 // that a handler which takes a lock itself can answer alike. It returns nil
 // unless err has a [*dlock.Error] in it.
 func ForLock(err error) *Details {
-	if _, ok := errors.AsType[*dlock.Error](err); !ok {
+	if !errors.As(err, new(*dlock.Error)) {
 		return nil
 	}
 	d := &Details{Status: http.StatusServiceUnavailable, Detail: "Nothing was done. Try again.", RetryAfter: time.Second, Err: err}

@@ -109,7 +109,8 @@ func (o *Observer) Observe(ctx context.Context, call dlock.Call) dlock.Trace {
 		}
 		span.End()
 	}, func(r dlock.Result) {
-		if o.holdTimes.Record(ctx, r.Took.Seconds(), s.Prepared.set); r.Err != nil {
+		o.holdTimes.Record(ctx, r.Took.Seconds(), s.Prepared.set)
+		if r.Err != nil {
 			cause := causeKey.String(r.Outcome)
 			o.losses.Add(ctx, 1, s.Prepared.set, metric.WithAttributes(cause))
 			caller.AddEvent("dlock.lost", trace.WithAttributes(s.Prepared.list...), trace.WithAttributes(cause))

@@ -73,7 +73,8 @@ func (o *Observer) Observe(_ context.Context, call dlock.Call) dlock.Trace {
 		o.waits.WithLabelValues(s.Group, s.Kind, r.Outcome).Inc()
 		s.Prepared.wait.Observe(r.Took.Seconds())
 	}, func(r dlock.Result) {
-		if s.Prepared.hold.Observe(r.Took.Seconds()); r.Err != nil {
+		s.Prepared.hold.Observe(r.Took.Seconds())
+		if r.Err != nil {
 			o.losses.WithLabelValues(s.Group, s.Kind, r.Outcome).Inc()
 		}
 	})

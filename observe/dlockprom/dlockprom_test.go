@@ -8,18 +8,18 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/observetest"
 	"github.com/go-dlock/dlock/observe/dlockprom"
 )
 
 func scrapeScene(t *testing.T, cfg *dlockprom.Config) (page string) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		store, registry := observetest.NewStore(), prometheus.NewPedanticRegistry()
 		observer := dlockprom.New(store, cfg)
 		testenv.OK(t, registry.Register(observer))

@@ -47,7 +47,8 @@ func (s Scheduler) NewJob(name string, definition gocron.JobDefinition, job func
 	defer close(added)
 
 	task := gocron.NewTask(func(ctx context.Context) error {
-		if <-added; nameRun == nil {
+		<-added
+		if nameRun == nil {
 			return nil
 		}
 		scheduled, err := nameRun()
@@ -63,7 +64,8 @@ func (s Scheduler) NewJob(name string, definition gocron.JobDefinition, job func
 	if err != nil {
 		return nil, err
 	}
-	if nameRun = runNamer(handle); nameRun == nil {
+	nameRun = runNamer(handle)
+	if nameRun == nil {
 		err = fmt.Errorf("gocronlock: %w: instances could not agree on when %q is due; use a CronJob or a DurationJob", errors.ErrUnsupported, name)
 		return nil, errors.Join(err, s.Cron.RemoveJob(handle.ID()))
 	}

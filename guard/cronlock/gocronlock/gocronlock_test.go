@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-co-op/gocron/v2"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock/guard/cronlock/gocronlock"
 	"github.com/go-dlock/dlock/guard/internal/schedtest"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 )
 
 func Example() {
@@ -65,7 +65,7 @@ func TestCalendarJobsRunOnce(t *testing.T) {
 		4:  gocron.MonthlyJob(1, gocron.NewDaysOfTheMonth(2), noonAndSix),
 		3:  gocron.OneTimeJob(gocron.OneTimeJobStartDateTimes(january(2), january(3), january(20))),
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		fakeclock.Test(t, func(t *testing.T) {
 			var runs atomic.Int32
 			in := schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { t.Error(err) }}
 			for _, in.Lag = range []time.Duration{0, 2 * time.Second} {
@@ -84,7 +84,7 @@ func TestCalendarJobsRunOnce(t *testing.T) {
 // countRuns runs one instance's job for a while, on a fake clock, and fails on any error.
 func countRuns(t *testing.T, definition gocron.JobDefinition, while func(gocron.Job), opts ...gocron.JobOption) int32 {
 	var runs atomic.Int32
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		jobs := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { t.Error(err) }})
 		job, err := jobs.NewJob("job", definition, func(context.Context) error {
 			runs.Add(1)

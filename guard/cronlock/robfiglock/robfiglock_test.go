@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-dlock/dlock/guard/cronlock/robfiglock"
 	"github.com/go-dlock/dlock/guard/internal/schedtest"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 )
 
 func Example() {
@@ -52,7 +52,7 @@ func start(t *testing.T, in schedtest.Instance) {
 func TestWithTheRealScheduler(t *testing.T) { schedtest.Run(t, start, "* * * * *", "@every 1m") }
 
 func TestClockThatIsBehindByMoreThanAPeriodRepeatsNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var runs atomic.Int32
 		in := schedtest.Instance{Guard: schedtest.NewGuard(t), Spec: "* * * * *", Job: func(context.Context) error {
 			runs.Add(1)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -15,6 +14,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/guard/cronlock"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 )
@@ -42,7 +42,7 @@ func Run(t *testing.T, start func(*testing.T, Instance), specs ...string) {
 	for _, spec := range specs {
 		for name, test := range map[string]func(*testing.T, func(Instance)){"quick job": quickJob, "long job": longJob, "outage": outage} {
 			t.Run(spec+"/"+name, func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
+				fakeclock.Test(t, func(t *testing.T) {
 					test(t, func(in Instance) {
 						in.Spec = spec
 						start(t, in)
@@ -77,7 +77,8 @@ func longJob(t *testing.T, start func(Instance)) {
 		time.Sleep(90 * time.Second)
 		return nil
 	}, OnError: func(_ string, err error) {
-		if skipped.Add(1); !errors.Is(err, cronlock.ErrStillRunning) {
+		skipped.Add(1)
+		if !errors.Is(err, cronlock.ErrStillRunning) {
 			t.Error(err)
 		}
 	}}

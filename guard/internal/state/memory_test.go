@@ -4,15 +4,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 )
 
 func TestIdleEntriesGoWithoutBeingTouched(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		var m Expiring[int]
 		m.Lock()
 		for i := range 1000 {
@@ -36,7 +36,7 @@ func TestIdleEntriesGoWithoutBeingTouched(t *testing.T) {
 }
 
 func TestFullMemoryRefusesNewRecordsAndDropsNone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		table, value := NewMemory(), strings.Repeat("x", memoryLimit/16)
 		put := func(key int) (bool, error) {
 			applied, _, err := table.Apply(t.Context(), Change{Key: strconv.Itoa(key), Ours: "ours", OrAbsent: true, Value: value, TTL: time.Hour})

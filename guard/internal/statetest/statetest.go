@@ -3,12 +3,12 @@ package statetest
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
 
@@ -21,7 +21,7 @@ func (s Suite) Run(t *testing.T) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
 		for name, test := range s {
-			t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, nil) }) })
+			t.Run(name, func(t *testing.T) { fakeclock.Test(t, func(t *testing.T) { test(t, nil) }) })
 		}
 	})
 	t.Run("Redis", func(t *testing.T) { s.runOn(t, redistest.Start(t).Client(t)) })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -18,7 +19,7 @@ import (
 type Traffic struct {
 	t       testing.TB
 	stop    context.CancelFunc
-	workers sync.WaitGroup
+	workers parallel.Group
 	cycles  []atomic.Int64 // of each worker
 
 	mu     sync.Mutex

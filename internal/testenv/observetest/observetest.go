@@ -5,13 +5,13 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
 
@@ -43,7 +43,7 @@ func Play(ctx context.Context, t *testing.T, store Store, observer dlock.Observe
 	testenv.Is(t, err, context.DeadlineExceeded)
 	time.Sleep(3 * time.Second)
 	locktest.Revoke(t, client, "stock:secret\xff")
-	synctest.Wait()
+	fakeclock.Wait()
 	testenv.Is(t, lease.Unlock(), dlock.ErrRevoked)
 
 	_, err = mutex.Lock(ctx)

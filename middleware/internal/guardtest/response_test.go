@@ -127,7 +127,8 @@ func TestGinsOwnWaysToAnswer(t *testing.T) {
 	r, router := &rig{T: t}, gin.New()
 	r.router = router
 	answerErrors := func(c *gin.Context) {
-		if c.Next(); len(c.Errors) > 0 {
+		c.Next()
+		if len(c.Errors) > 0 {
 			c.String(http.StatusBadGateway, "failed")
 		}
 	}

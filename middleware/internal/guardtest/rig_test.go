@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -19,6 +18,7 @@ import (
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/middleware/dlockgin"
 	"github.com/go-dlock/dlock/middleware/dlockhttp"
 	"github.com/go-dlock/dlock/middleware/problem"
@@ -74,7 +74,7 @@ type rig struct {
 
 // run tests each adapter on a fake clock.
 func run(t *testing.T, test func(*rig)) {
-	runLive(t, func(r *rig) { synctest.Test(r.T, func(t *testing.T) { test(&rig{T: t, onGin: r.onGin}) }) })
+	runLive(t, func(r *rig) { fakeclock.Test(r.T, func(t *testing.T) { test(&rig{T: t, onGin: r.onGin}) }) })
 }
 
 func runLive(t *testing.T, test func(*rig)) {
@@ -139,7 +139,8 @@ func (r *rig) mount(handler http.HandlerFunc, layers ...layer) {
 		r.router = l.http(r.router)
 		engine.Use(layers[len(layers)-1-i].gin)
 	}
-	if engine.Any("/*path", gin.WrapF(counted)); r.onGin {
+	engine.Any("/*path", gin.WrapF(counted))
+	if r.onGin {
 		r.router = engine
 	}
 }

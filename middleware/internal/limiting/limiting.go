@@ -55,7 +55,8 @@ func (rt *Route) admit(header http.Header, r *http.Request, callerOf func() (str
 	decision, err := rt.limiter.Allow(r.Context(), caller, cost)
 	if err != nil {
 		// A request that has ended is no outage, or a caller could hang up to get past.
-		if refusal = route.Failed(err); !rt.settings.FailOpen || refusal.Type != problem.TypeUnavailable || r.Context().Err() != nil {
+		refusal = route.Failed(err)
+		if !rt.settings.FailOpen || refusal.Type != problem.TypeUnavailable || r.Context().Err() != nil {
 			return refusal
 		}
 		rt.settings.Log(r, "dlock: request admitted without a rate limit", err)

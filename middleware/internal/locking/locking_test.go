@@ -7,11 +7,11 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
@@ -46,7 +46,7 @@ func TestOnlyGetAndHeadShareAndOnlyUnderReadWrite(t *testing.T) {
 		} {
 			router := r.mount(r, setup{readWrite: row.readWrite}, func(http.ResponseWriter, *http.Request) { time.Sleep(time.Second) })
 			start := time.Now()
-			var requests sync.WaitGroup
+			var requests parallel.Group
 			for range 3 {
 				requests.Go(func() { send(r.Context(), router, row.method, "") })
 			}
@@ -59,7 +59,8 @@ func TestOnlyGetAndHeadShareAndOnlyUnderReadWrite(t *testing.T) {
 func TestBusyLockIs409AfterTheWait(t *testing.T) {
 	run(t, func(r *rig) {
 		locktest.Take(r, r.rival.Mutex("item:7"))
-		for want, wait := range map[time.Duration]*time.Duration{3 * time.Second: nil, time.Minute: new(time.Minute), 0: new(time.Duration)} {
+		minute := time.Minute
+		for want, wait := range map[time.Duration]*time.Duration{3 * time.Second: nil, time.Minute: &minute, 0: new(time.Duration)} {
 			start := time.Now()
 			response := r.put(setup{wait: wait}, "", r.mustNotRun)
 			r.wantProblem(response, http.StatusConflict, problem.TypeBusy)
@@ -161,7 +162,8 @@ func TestHandlerReadsTheWholeBodyAfterTheKeyFunction(t *testing.T) {
 				_, err := io.CopyN(io.Discard, req.Body, peek)
 				return "k", errors.Join(err, req.Body.Close())
 			}
-			response := r.put(setup{key: key, bodyLimit: new(int64(100))}, body, func(w http.ResponseWriter, req *http.Request) {
+			limit := int64(100)
+			response := r.put(setup{key: key, bodyLimit: &limit}, body, func(w http.ResponseWriter, req *http.Request) {
 				_, _ = io.Copy(w, req.Body)
 			})
 			testenv.Equal(r, "the body is whole", r.body(response) == body, true)
@@ -199,13 +201,14 @@ func TestBadKeyIs400WithItsCause(t *testing.T) {
 }
 
 func TestMistakeInTheSetUpIs500AndLogged(t *testing.T) {
+	negative, minusOne := -time.Second, int64(-1)
 	run(t, func(r *rig) {
 		locktest.Take(r, r.rival.Semaphore("item:7", 2))
 		for cause, s := range map[string]setup{
 			"sku":                  {param: "sku"},
 			"unit missing":         {lockOptions: []dlock.Option{dlock.WithTTL(10)}},
-			"wait of -1s":          {wait: new(-time.Second)},
-			"body limit of -1":     {bodyLimit: new(int64(-1))},
+			"wait of -1s":          {wait: &negative},
+			"body limit of -1":     {bodyLimit: &minusOne},
 			"another kind of lock": {},
 		} {
 			r.wantProblem(r.put(s, "", r.mustNotRun), http.StatusInternalServerError, problem.TypeMisconfigured)

@@ -9,13 +9,13 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 	"github.com/go-dlock/dlock/middleware/dlockgin"
@@ -48,7 +48,7 @@ type rig struct {
 func run(t *testing.T, test func(*rig)) {
 	for name, mount := range map[string]func(*rig, setup, http.HandlerFunc) http.Handler{"gin": mountGin, "http": mountHTTP} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			fakeclock.Test(t, func(t *testing.T) {
 				r := &rig{T: t, store: memtest.NewStore(), mount: mount}
 				r.client = locktest.NewClient(t, r.store, dlock.Config{})
 				r.rival = locktest.NewClient(t, r.store.Memory, dlock.Config{})

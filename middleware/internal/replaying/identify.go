@@ -28,7 +28,8 @@ func (rt *Route) identify(r *http.Request, callerOf func() (string, error)) (req
 	var key string
 	if rt.window == 0 {
 		var err error
-		if key, err = parseKey(r.Header[keyHeader]); err != nil {
+		key, err = parseKey(r.Header[keyHeader])
+		if err != nil {
 			return request, route.Unanswered(err, problem.TypeBadIdempotencyKey, "The Idempotency-Key header is missing or malformed")
 		}
 	}

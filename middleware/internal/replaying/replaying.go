@@ -34,7 +34,8 @@ func ByKey(store *idempotency.Store, s route.Settings) *Route {
 // ByContent returns a Route on which a repeat is the same request again, within window.
 func ByContent(store *idempotency.Store, window time.Duration, s route.Settings) *Route {
 	rt := ByKey(store, s)
-	if rt.window = window; window < 100*time.Millisecond {
+	rt.window = window
+	if window < 100*time.Millisecond {
 		rt.invalid = fmt.Errorf("a window of %v is under 100ms; is its unit missing?", window)
 	}
 	return rt

@@ -59,7 +59,7 @@ func (r *Recorder) Start(status int) {
 // Tee writes data to w, and adds it to a response that has started.
 func (r *Recorder) Tee(w io.Writer, data []byte) (int, error) {
 	r.record(data)
-	if n, err := w.Write(data); r.Excuse(err) != nil {
+	if n, err := w.Write(data); err != nil && !r.HidesFailures() {
 		return n, err
 	}
 	return len(data), nil
@@ -81,19 +81,16 @@ func (r *Recorder) Abandon() {
 	}
 }
 
-// Excuse hides the failure of a write while the response is being kept, or the
-// handler of a caller who has gone would leave half of it for the repeat.
-func (r *Recorder) Excuse(err error) error {
-	if r.abandoned {
-		return err
-	}
-	return nil
-}
+// HidesFailures reports whether a write must seem to succeed. While the response
+// is being kept, the handler of a caller who has gone would otherwise stop, and
+// leave half of it for the repeat.
+func (r *Recorder) HidesFailures() bool { return !r.abandoned }
 
 var errTryAgain = errors.New("the response tells the caller to try again")
 
 func (r *Recorder) result() ([]byte, error) {
-	switch r.Start(http.StatusOK); {
+	r.Start(http.StatusOK)
+	switch {
 	case r.invitesRetry:
 		return nil, errTryAgain
 	case r.abandoned:

@@ -39,13 +39,15 @@ type rewound struct {
 // Unanswered returns the problem for an error from [Ask]. Unless the error
 // chooses another, that is a 400 with the given type and title.
 func Unanswered(err error, problemType, title string) *problem.Details {
-	if chosen, ok := errors.AsType[*problem.Details](err); ok {
+	var chosen *problem.Details
+	if errors.As(err, &chosen) {
 		if http.StatusText(chosen.Status) == "" {
 			return Failed(fmt.Errorf("a function of the request returned a problem with the status %d", chosen.Status))
 		}
 		return chosen
 	}
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+	var tooLarge *http.MaxBytesError
+	if errors.As(err, &tooLarge) {
 		return &problem.Details{
 			Type: problem.TypeBodyTooLarge, Status: http.StatusRequestEntityTooLarge, Title: "The request body is too large",
 			Detail: fmt.Sprintf("The limit is %d bytes.", tooLarge.Limit), Err: err,

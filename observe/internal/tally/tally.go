@@ -65,7 +65,8 @@ func (t *Table[T]) SeriesOf(call dlock.Call) *Series[T] {
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if n = t.bounded(n); t.series[n] == nil {
+	n = t.bounded(n)
+	if t.series[n] == nil {
 		t.series[n] = &Series[T]{Group: n.group, Kind: n.kind, Prepared: t.prepare(n.group, n.kind)}
 		t.groups[n.group] = true
 	}
@@ -116,7 +117,8 @@ func (s *Series[T]) Follow(waited, held func(dlock.Result)) dlock.Trace {
 	place := s.Waiting.join()
 	return dlock.Trace{
 		Waited: func(r dlock.Result) {
-			if s.Waiting.leave(place); r.Err == nil {
+			s.Waiting.leave(place)
+			if r.Err == nil {
 				place = s.Holding.join()
 			}
 			waited(r)

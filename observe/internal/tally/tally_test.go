@@ -3,10 +3,10 @@ package tally
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -30,7 +30,7 @@ func TestGroupsThatMakeNoLabelAreOther(t *testing.T) {
 func TestFunctionThatReturnsTheKeyMakesBoundedSeries(t *testing.T) {
 	table := tableByKey()
 	table.SeriesOf(dlock.Call{Kind: "mutex", Keys: []string{"first"}})
-	var callers sync.WaitGroup
+	var callers parallel.Group
 	for i := range 10 * MaxGroups {
 		callers.Go(func() { table.SeriesOf(dlock.Call{Kind: "mutex", Keys: []string{fmt.Sprint(i)}}) })
 	}

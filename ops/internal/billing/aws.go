@@ -58,7 +58,8 @@ func (e costExplorer) read(ctx context.Context, month time.Time, emit func(charg
 				}
 			}
 		}
-		if query.NextPageToken = page.NextPageToken; aws.ToString(page.NextPageToken) == "" {
+		query.NextPageToken = page.NextPageToken
+		if aws.ToString(page.NextPageToken) == "" {
 			return nil
 		}
 	}

@@ -28,7 +28,8 @@ type costManagement struct{ scope, endpoint string }
 var isScope = regexp.MustCompile(`(?i)^(subscriptions|providers)(/[\pL\w.():-]+)+$`).MatchString
 
 func parseAzure(scope, endpoint string) (Source, error) {
-	if scope = strings.Trim(scope, "/"); !isScope(scope) {
+	scope = strings.Trim(scope, "/")
+	if !isScope(scope) {
 		return nil, errors.New("--from wants a scope after azure:, such as subscriptions/ID")
 	}
 	return costManagement{scope, strings.TrimRight(cmp.Or(endpoint, "https://management.azure.com"), "/")}, nil
@@ -94,7 +95,8 @@ func (m costManagement) read(ctx context.Context, month time.Time, emit func(cha
 				currency: cells["currency"], provider: "Microsoft", subAccount: "/" + m.scope, service: cells["servicename"], resource: cells["resourceid"],
 				category: cmp.Or(map[string]string{"Purchase": "Purchase", "Refund": "Credit"}[cells["chargetype"]], "Usage"), description: cells["chargetype"],
 			}
-			if c.day, err = time.Parse("20060102", cells["usagedate"]); err != nil {
+			c.day, err = time.Parse("20060102", cells["usagedate"])
+			if err != nil {
 				return fmt.Errorf("a row's UsageDate: %w", err)
 			} else if seen[c] {
 				return errors.New("a row came twice, so the data changed between pages; pull again")
@@ -135,7 +137,8 @@ func (m costManagement) fetch(ctx context.Context, pipeline runtime.Pipeline, li
 func (m costManagement) connect() (pipeline runtime.Pipeline, err error) {
 	var credential azcore.TokenCredential = givenToken(strings.TrimSpace(os.Getenv("AZURE_ACCESS_TOKEN")))
 	if credential == givenToken("") {
-		if credential, err = azidentity.NewDefaultAzureCredential(nil); err != nil {
+		credential, err = azidentity.NewDefaultAzureCredential(nil)
+		if err != nil {
 			return pipeline, err
 		}
 	}

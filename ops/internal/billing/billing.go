@@ -107,7 +107,8 @@ func Pull(ctx context.Context, source Source, month time.Time, dir string) (file
 	defer func() { _ = os.Remove(draft.Name()) }() // unless it has become the file
 
 	rows, err = write(ctx, source, month, draft)
-	if err = errors.Join(err, draft.Chmod(0o640), draft.Sync(), draft.Close()); err != nil {
+	err = errors.Join(err, draft.Chmod(0o640), draft.Sync(), draft.Close())
+	if err != nil {
 		return file, 0, err
 	}
 	if _, err := os.Stat(file); rows == 0 && err == nil {

@@ -66,7 +66,8 @@ func (e export) read(ctx context.Context, month time.Time, emit func(charge) err
 	rows, err := query.Read(ctx)
 	for err == nil {
 		var row exportRow
-		if err = rows.Next(&row); err == nil {
+		err = rows.Next(&row)
+		if err == nil {
 			err = row.emit(emit)
 		}
 	}
@@ -82,7 +83,8 @@ func (r exportRow) emit(emit func(charge) error) (err error) {
 		service: r.Service, category: cmp.Or(gcpCategories[r.Type], "Adjustment"), description: r.Description,
 		region: r.Region, resource: r.Resource, sku: r.SKU, quantity: r.Quantity, unit: r.Unit,
 	}
-	if c.day, err = time.Parse(time.DateOnly, r.Day); err != nil {
+	c.day, err = time.Parse(time.DateOnly, r.Day)
+	if err != nil {
 		return err
 	}
 	var labels []struct{ Key, Value string }

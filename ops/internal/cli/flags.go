@@ -26,7 +26,8 @@ func formatFlag(cmd *cobra.Command, words ...string) *choice {
 }
 
 func (c *choice) Set(word string) error {
-	if c.chosen = strings.ToLower(word); !slices.Contains(c.words, c.chosen) {
+	c.chosen = strings.ToLower(word)
+	if !slices.Contains(c.words, c.chosen) {
 		return errors.New("want one of " + strings.Join(c.words, ", "))
 	}
 	return nil

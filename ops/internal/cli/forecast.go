@@ -93,7 +93,8 @@ func newForecast() *cobra.Command {
 			}
 			var server *prom.Client
 			if !cmd.Flags().Changed("csv") {
-				if server, err = f.openPrometheus(); err != nil {
+				server, err = f.openPrometheus()
+				if err != nil {
 					return err
 				}
 			} else if f.csv == "" {

@@ -73,7 +73,8 @@ func newGate() *cobra.Command {
 					return fmt.Errorf("--%s is empty", name)
 				}
 			}
-			if command, err = r.complete(command); err != nil {
+			command, err = r.complete(command)
+			if err != nil {
 				return err
 			}
 			return r.run(cmd.Context(), command)
@@ -132,7 +133,8 @@ func userAtHost() string {
 }
 
 func (r *gateRun) run(ctx context.Context, command []string) (err error) {
-	if r.gate, err = gate.New(r.options); err != nil {
+	r.gate, err = gate.New(r.options)
+	if err != nil {
 		return exit{verdictStatus[gate.Unchecked], err}
 	}
 	defer r.close()
@@ -145,7 +147,8 @@ func (r *gateRun) run(ctx context.Context, command []string) (err error) {
 	evidence := &r.gate.Evidence
 	var child *exec.Cmd
 	if evidence.Verdict == gate.Passed && len(command) > 0 {
-		if child, err = r.gate.Command(command); err != nil {
+		child, err = r.gate.Command(command)
+		if err != nil {
 			r.gate.Abandon(err)
 		} else {
 			evidence.Command = &gate.Command{Program: filepath.Base(command[0]), Outcome: "started"}
@@ -210,7 +213,8 @@ func (r *gateRun) check(ctx context.Context) {
 		r.gate.Abandon(err)
 		return
 	}
-	if r.gate.Check(r.lease.Context(ctx)); r.gate.Evidence.Verdict == gate.Passed {
+	r.gate.Check(r.lease.Context(ctx))
+	if r.gate.Evidence.Verdict == gate.Passed {
 		if now, err := r.key(ctx); err != nil || now != key {
 			r.gate.Abandon(cmp.Or(err, fmt.Errorf("another workspace was selected after %s was asked for; if init does that, give --lock", key)))
 		}
@@ -227,14 +231,16 @@ func (r *gateRun) key(ctx context.Context) (string, error) {
 }
 
 func (r *gateRun) lock(ctx context.Context, key string) (err error) {
-	if r.client, err = r.connect(ctx, time.Duration(r.ttl)); err != nil {
+	r.client, err = r.connect(ctx, time.Duration(r.ttl))
+	if err != nil {
 		return err
 	}
 	opts := []dlock.Option{labelled(r.options.Actor)}
 	if r.wait > 0 {
 		opts = append(opts, dlock.WithWaitTimeout(time.Duration(r.wait)))
 	}
-	if r.lease, err = acquire(ctx, r.client, key, opts...); errors.Is(err, dlock.ErrBusy) && ctx.Err() == nil {
+	r.lease, err = acquire(ctx, r.client, key, opts...)
+	if errors.Is(err, dlock.ErrBusy) && ctx.Err() == nil {
 		return fmt.Errorf("%s was still busy after %s", key, &r.wait)
 	} else if err != nil {
 		return err
@@ -264,7 +270,8 @@ func (r *gateRun) apply(child *exec.Cmd, signals supervise.Signals) error {
 		record.Outcome = "interrupted"
 		return fmt.Errorf("the lock %q was lost or could not be renewed, so %s was interrupted", lock.Key, record.Program)
 	}
-	if record.Status = &outcome.Status; outcome.Status != 0 {
+	record.Status = &outcome.Status
+	if outcome.Status != 0 {
 		return fmt.Errorf("%s failed with status %d", record.Program, outcome.Status)
 	}
 	if err := r.lease.Err(); err != nil {

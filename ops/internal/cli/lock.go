@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/driver/dlockurl"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/trywait"
 )
 
 // A backendFlag says where locks are kept.
@@ -66,29 +68,28 @@ func labelled(actor string) dlock.Option {
 }
 
 // acquire takes key for as long as ctx lets it wait, and says whom it waits for.
-// It tries first, so that a wrong address is not waited on for ever.
 func acquire(ctx context.Context, client *dlock.Client, key string, opts ...dlock.Option) (*dlock.Lease, error) {
-	locker := client.Mutex(key, opts...)
-	lease, err := locker.TryLock(ctx)
-	if !errors.Is(err, dlock.ErrBusy) {
-		return lease, err
-	}
-	watching, stop := context.WithCancel(ctx)
-	said := announceHolder(watching, client, key, "")
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for ticks := time.Tick(5 * time.Second); ; {
-			select {
-			case <-watching.Done():
-				return
-			case <-ticks:
-				said = announceHolder(watching, client, key, said)
-			}
+	var announcer sync.WaitGroup
+	defer announcer.Wait()
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	return trywait.Lock(ctx, client.Mutex(key, opts...), 0, func(tried error) bool {
+		if !trywait.IfBusy(tried) {
+			return false
 		}
-	}()
-	defer func() { stop(); <-stopped }()
-	return locker.Lock(ctx)
+		said := announceHolder(waiting, client, key, "")
+		announcer.Go(func() {
+			for ticks := time.Tick(5 * time.Second); ; {
+				select {
+				case <-waiting.Done():
+					return
+				case <-ticks:
+					said = announceHolder(waiting, client, key, said)
+				}
+			}
+		})
+		return true
+	})
 }
 
 // announceHolder names the holder of key unless that was last named, and returns its claim.

@@ -77,7 +77,8 @@ func newScale() *cobra.Command {
 
 func (f *scaleFlags) complete(target string) (err error) {
 	p := &f.policy
-	switch p.Lead = time.Duration(f.lead); {
+	p.Lead = time.Duration(f.lead)
+	switch {
 	case !(p.Threshold > 0) || math.IsInf(p.Threshold, 0):
 		return errors.New("--threshold must be a number above 0")
 	case p.Max < 1 || p.Max > 100_000:
@@ -85,13 +86,16 @@ func (f *scaleFlags) complete(target string) (err error) {
 	case p.Lead > 6*24*time.Hour:
 		return errors.New("--lead is at most 6d")
 	}
-	if f.target, err = scale.Parse(target); err != nil {
+	f.target, err = scale.Parse(target)
+	if err != nil {
 		return err
 	}
-	if f.query, err = scale.Expand(f.query, f.target); err != nil {
+	f.query, err = scale.Expand(f.query, f.target)
+	if err != nil {
 		return err
 	}
-	if f.server, err = f.openPrometheus(); err != nil {
+	f.server, err = f.openPrometheus()
+	if err != nil {
 		return err
 	}
 	if f.apply {

@@ -35,7 +35,8 @@ func (s *schedule) check() error {
 // run calls round. With --every under a lock, only the leader makes rounds, and another copy takes over if it dies.
 func (s *schedule) run(ctx context.Context, key string, underLock bool, round func(context.Context) error) (err error) {
 	if underLock {
-		if s.client, err = s.connect(ctx, 0); err != nil {
+		s.client, err = s.connect(ctx, 0)
+		if err != nil {
 			return err
 		}
 		defer s.client.Close()

@@ -74,7 +74,8 @@ func Read(ctx context.Context, files []string, opts Options) (*Report, error) {
 		} else if slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
 			return nil, fmt.Errorf("%s is named twice, which would count it twice", file)
 		}
-		if seen, err = append(seen, info), l.readFile(ctx, file); err != nil {
+		seen, err = append(seen, info), l.readFile(ctx, file)
+		if err != nil {
 			return nil, err
 		}
 	}

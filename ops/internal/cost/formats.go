@@ -114,7 +114,8 @@ func (r *Report) Lists() []List {
 				sums = append(sums, sum.StringFixed(2)+" "+display.Line(spend.Currency))
 			}
 		}
-		if lists[i].Title += fmt.Sprint(": ", len(list.Savings)); len(sums) > 0 {
+		lists[i].Title += fmt.Sprint(": ", len(list.Savings))
+		if len(sums) > 0 {
 			lists[i].Title += ", to save about " + strings.Join(sums, " and ") + " a month"
 		}
 	}

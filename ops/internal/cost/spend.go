@@ -75,11 +75,13 @@ func withEndings(lines, months map[line]decimal.Decimal) map[line]decimal.Decima
 func amounts(sums, months map[line]decimal.Decimal) (list []Amount) {
 	for key, sum := range sums {
 		a, before := Amount{Provider: key.provider, Service: key.service, Amount: sum}, key
-		if before.month--; months != nil {
+		before.month--
+		if months != nil {
 			a.Month = key.month.String()
 		}
 		if _, isBilled := months[line{month: before.month}]; isBilled {
-			if a.Change = new(sum.Sub(sums[before])); sums[before].IsPositive() {
+			a.Change = new(sum.Sub(sums[before]))
+			if sums[before].IsPositive() {
 				a.Percent = new(a.Change.Shift(2).DivRound(sums[before], 1))
 			}
 		}

@@ -80,7 +80,8 @@ func (u Utilisation) keyOf(id, name string) string {
 func (u Utilisation) inPercent(unit string) (Utilisation, error) {
 	highest := 0.0
 	for _, r := range u {
-		if highest = max(highest, r.peak); unit == "fraction" {
+		highest = max(highest, r.peak)
+		if unit == "fraction" {
 			r.peak, r.sum = 100*r.peak, 100*r.sum
 		}
 	}

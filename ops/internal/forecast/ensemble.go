@@ -83,13 +83,14 @@ func (m *member) study(past []float64, horizon, steps int, rate float64) {
 				origin = week + int(float64(len(past)-week)*math.Sqrt(m.random.Float64())) // the later, the likelier
 			} else {
 				origin = week + int(weeksBack*week*math.Pow(m.random.Float64(), 2))
-				series = practiceSeries(m.random, origin+horizon)
+				series = syntheticSeries(m.random, origin+horizon)
 			}
 			w := newWindow(series[:origin], horizon)
 			for t := range warmUp + horizon {
 				row, hour := t*batchSize+i, origin+t-warmUp
 				batch.Inputs.SetRow(row, w.inputs.RawRowView(t))
-				if batch.Targets[row] = math.NaN(); t >= warmUp && hour < len(series) {
+				batch.Targets[row] = math.NaN()
+				if t >= warmUp && hour < len(series) {
 					batch.Targets[row] = w.scaled(series[hour])
 				}
 			}

@@ -149,7 +149,8 @@ func (c *contestant) score(forecast, actual []float64) {
 func (c *contestant) margins() (margins []float64) {
 	margin := 0.0
 	for _, misses := range c.misses {
-		if slices.Sort(misses); len(misses) > 0 {
+		slices.Sort(misses)
+		if len(misses) > 0 {
 			margin = max(margin, stat.Quantile(bandQuantile, stat.Empirical, misses, nil))
 		}
 		margins = append(margins, margin)

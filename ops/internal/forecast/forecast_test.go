@@ -24,8 +24,8 @@ func madeUp(days int, value func(hour float64, isWeekend bool, random *rand.Rand
 	return h
 }
 
-// rhythms have a daily and a weekly one.
-func rhythms(days int) map[string]History {
+// seasonal cycles have a daily and a weekly one.
+func seasonalLoads(days int) map[string]History {
 	wandered := 0.0
 	return map[string]History{
 		"waves": madeUp(days, func(hour float64, _ bool, random *rand.Rand) float64 {
@@ -72,7 +72,7 @@ func heldOut(t testing.TB, whole History) (r *Result, covered float64) {
 }
 
 func TestLSTMBeatsTheBaselinesOnRhythmsAndItsBandHolds(t *testing.T) {
-	for name, h := range rhythms(45) {
+	for name, h := range seasonalLoads(45) {
 		r, covered := heldOut(t, h)
 		if r.Chosen != "lstm" || r.overBestBaseline() > 0.9 || covered < 0.85 {
 			t.Errorf("%s: %s of %v, and the band held in %.2f of the hours", name, r.Chosen, r.Backtest, covered)
@@ -106,7 +106,7 @@ func TestFlatSeriesAreForecastFlat(t *testing.T) {
 func TestNoModelLooksAheadAndTheSeedFixesTheResult(t *testing.T) {
 	t.Parallel()
 	raised := func(by float64, seed uint64) map[string]float64 {
-		h := rhythms(10)["waves"]
+		h := seasonalLoads(10)["waves"]
 		h.Hours[9*day-1], h.Hours[9*day-2] = math.NaN(), math.NaN() // a gap up to the last origin
 		for hour := 9 * day; hour < 10*day; hour++ {
 			h.Hours[hour] += by
@@ -154,7 +154,7 @@ var series = flag.String("series", "", "a pattern of CSV files for BenchmarkBack
 func BenchmarkBacktest(b *testing.B) {
 	histories := make(map[string]History)
 	for _, days := range []int{21, 60} {
-		for name, h := range rhythms(days) {
+		for name, h := range seasonalLoads(days) {
 			histories[fmt.Sprint(name, days)] = h
 		}
 	}

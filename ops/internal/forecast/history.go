@@ -61,7 +61,7 @@ func (s samples) add(at time.Time, value float64) error {
 	return nil
 }
 
-// hourly keeps what follows the last gap of over a week, since older hours say little about the rhythm.
+// hourly keeps what follows the last gap of over a week, since older hours say little about the seasonality.
 func (s samples) hourly() (h History) {
 	const hour = 3600
 	seconds := slices.Sorted(maps.Keys(s))

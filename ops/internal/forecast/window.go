@@ -32,7 +32,7 @@ func newWindow(past []float64, horizon int) window {
 
 	r, today := newRhythm(past, horizon), past[len(past)-day:]
 	level := stat.Mean(today, nil)
-	drift := level - stat.Mean(r.yesterday, nil) // how far the last day was off its rhythm
+	drift := level - stat.Mean(r.yesterday, nil) // how far the last day was off its seasonality
 	clues := r.clues(w.scale)
 	for t := range warmUp + horizon {
 		lead, row := t-warmUp, w.inputs.RawRowView(t)
@@ -57,7 +57,7 @@ func newWindow(past []float64, horizon int) window {
 func loudness(size, scale float64) float64 { return 1 + math.Log(0.02+size/scale)/2 }
 
 // clues tell what kind of series it is, and so which guesses to trust.
-func (r rhythm) clues(scale float64) [clueCount]float64 {
+func (r seasonality) clues(scale float64) [clueCount]float64 {
 	end := len(r.past)
 	change := func(lag int) float64 { // from that many hours before, on average over the last week
 		from := max(lag, end-week)

@@ -42,7 +42,8 @@ func appendAt(text json.RawMessage, item string, path ...string) (_ json.RawMess
 	} else if fields == nil {
 		fields = make(map[string]json.RawMessage)
 	}
-	if fields[path[0]], err = appendAt(fields[path[0]], item, path[1:]...); err != nil {
+	fields[path[0]], err = appendAt(fields[path[0]], item, path[1:]...)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(fields)

@@ -106,7 +106,8 @@ func (e *Evidence) judge(now time.Time) {
 	}
 	for i := range e.Findings {
 		f := &e.Findings[i]
-		if f.Fails = f.Severity >= e.Severity && (!f.Suppressed || !e.AllowSuppressions); f.Fails {
+		f.Fails = f.Severity >= e.Severity && (!f.Suppressed || !e.AllowSuppressions)
+		if f.Fails {
 			e.Verdict = Failed
 		}
 	}

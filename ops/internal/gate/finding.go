@@ -68,7 +68,8 @@ func (s *Severity) UnmarshalText(name []byte) error {
 
 // Set reads a flag.
 func (s *Severity) Set(name string) error {
-	if *s = severityNamed(name); *s == Unknown {
+	*s = severityNamed(name)
+	if *s == Unknown {
 		return errors.New("want the lowest level that fails: low, medium, high or critical")
 	}
 	return nil

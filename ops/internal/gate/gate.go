@@ -48,7 +48,8 @@ func New(opts Options) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if scratch, err = filepath.Abs(scratch); err != nil {
+	scratch, err = filepath.Abs(scratch)
+	if err != nil {
 		return nil, err
 	}
 	return &Gate{Options: opts, scratch: scratch, Evidence: newEvidence(opts)}, nil

@@ -57,7 +57,8 @@ func (g *Gate) readManifests() (sources []*source, excluded []string, problems e
 		case isSameFile(name, g.EvidenceFile), g.Terraform != "" && isTerraforms(name) && isSameFile(filepath.Dir(name), g.Terraform):
 		case isManifest(name):
 			s, err := readSource(name)
-			if problems = errors.Join(problems, err); err == nil {
+			problems = errors.Join(problems, err)
+			if err == nil {
 				sources = append(sources, s)
 			}
 		case !deploysNothing(filepath.Base(name)):

@@ -141,7 +141,8 @@ func (o object) scannable() (forms [][]byte) {
 		fields["metadata"], _ = json.Marshal(metadata)
 	}
 	whole, _ := json.Marshal(fields)
-	if forms = append(forms, whole); !slices.Contains(workloads, o.kind) {
+	forms = append(forms, whole)
+	if !slices.Contains(workloads, o.kind) {
 		for _, spec := range podSpecs(o.json) {
 			forms = append(forms, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Pod","metadata":%s,"spec":%s}`, fields["metadata"], spec))
 		}

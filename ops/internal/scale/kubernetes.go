@@ -112,7 +112,8 @@ func (d deployment) Raise(ctx context.Context, from State, capacity int) error {
 		path, field = d.autoscalersPath()+"/"+from.autoscaler, "minReplicas"
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{%q:%d}}`, from.version, field, capacity)
-	if _, err = send(ctx, cluster.Patch(types.MergePatchType).AbsPath(path).Param("fieldManager", "dlockops").Body(patch)); apierrors.IsConflict(err) {
+	_, err = send(ctx, cluster.Patch(types.MergePatchType).AbsPath(path).Param("fieldManager", "dlockops").Body(patch))
+	if apierrors.IsConflict(err) {
 		return errChanged
 	}
 	return err

@@ -119,7 +119,8 @@ func (p Policy) Settle(ctx context.Context, target Target, plan Plan, apply bool
 		if !apply || plan.Desired == plan.Current {
 			return plan, nil
 		}
-		if err = target.Raise(ctx, state, plan.Desired); err == nil {
+		err = target.Raise(ctx, state, plan.Desired)
+		if err == nil {
 			plan.Applied = true
 			return plan, nil
 		} else if !errors.Is(err, errChanged) || attempt == attempts {

@@ -75,7 +75,8 @@ type overtaken struct {
 
 func (o *overtaken) Raise(ctx context.Context, from State, capacity int) error {
 	if by := o.by; by > 0 {
-		if o.by = 0; o.Target.Raise(ctx, from, by) != nil {
+		o.by = 0
+		if o.Target.Raise(ctx, from, by) != nil {
 			return os.ErrInvalid
 		}
 	}

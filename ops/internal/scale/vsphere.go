@@ -101,7 +101,8 @@ func (v *vcenter) look(ctx context.Context, c clones) error {
 	isMember := regexp.MustCompile(`^` + regexp.QuoteMeta(c.name) + `-[0-9]+$`).MatchString
 	for _, machine := range machines {
 		if isMember(machine.Name) {
-			if v.members[machine.Name] = machine; isRunning(machine) {
+			v.members[machine.Name] = machine
+			if isRunning(machine) {
 				v.running++
 			}
 		}

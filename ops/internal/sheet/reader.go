@@ -95,7 +95,8 @@ func (r *Reader) start(required [][]string) (err error) {
 	var unpacked io.Reader = raw
 	switch magic, _ := raw.Peek(4); { // a fault shows again below
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		if unpacked, err = gzip.NewReader(raw); err != nil {
+		unpacked, err = gzip.NewReader(raw)
+		if err != nil {
 			return err
 		}
 	case string(magic) == "PK\x03\x04", string(magic) == "PAR1":
@@ -189,7 +190,8 @@ func (r *Reader) Next() bool {
 			r.err = fmt.Errorf("%s:%d: %w", r.name, r.above+parsing.StartLine, parsing.Err)
 		} else if err != nil {
 			r.err = fmt.Errorf("%s: %w", r.name, err)
-		} else if r.row = row; !isBlank(row) && !slices.Equal(row[1:], r.Header[1:]) {
+		} else if !isBlank(row) && !slices.Equal(row[1:], r.Header[1:]) {
+			r.row = row
 			if shared := min(len(row), len(r.Header)); !isBlank(row[shared:]) || !isBlank(r.Header[shared:]) {
 				r.Fail(fmt.Errorf("the row has %s, and the header %d", display.Count(len(row), "cell"), len(r.Header)))
 			}

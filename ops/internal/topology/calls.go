@@ -46,7 +46,8 @@ func (s Source) readCalls(ctx context.Context, g *Graph) error {
 		g.Notes = append(g.Notes, fmt.Sprintf("Prometheus has no calls in %s_total from the last %s.", metric, window))
 		return nil
 	}
-	if g.GroupBy = firstInUse(candidates, samples); g.GroupBy == "" {
+	g.GroupBy = firstInUse(candidates, samples)
+	if g.GroupBy == "" {
 		g.Notes = append(g.Notes, "Services are not grouped, since no call has the label "+strings.Join(candidates, " or ")+".")
 	}
 

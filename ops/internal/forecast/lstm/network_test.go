@@ -25,7 +25,8 @@ func TestGradientOfEveryWeightMatchesFiniteDifferences(t *testing.T) {
 		at[i] = random.NormFloat64() / 2
 	}
 	for row := range b.Targets {
-		if b.Targets[row] = random.NormFloat64(); row%4 == 0 {
+		b.Targets[row] = random.NormFloat64()
+		if row%4 == 0 {
 			b.Targets[row] = math.NaN()
 		}
 	}
@@ -47,7 +48,8 @@ func TestItLearnsToRecallAnInputOfThreeStepsAgo(t *testing.T) {
 	recall := func() Batch {
 		b := noise(random)
 		for row := range b.Targets {
-			if b.Targets[row] = math.NaN(); row >= 3*size {
+			b.Targets[row] = math.NaN()
+			if row >= 3*size {
 				b.Targets[row] = b.Inputs.At(row-3*size, inputs-1)
 			}
 		}

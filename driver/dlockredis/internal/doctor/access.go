@@ -1,0 +1,135 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/driver/internal/driverkit"
+)
+
+// A diagnosis is what is found about one primary.
+type diagnosis struct {
+	driverkit.Report
+	store  *store.Store
+	server *transport.Server
+
+	runID  string
+	works  bool     // it has granted a lock
+	denied []string // what the user may not do, though locks work without it
+}
+
+func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *diagnosis {
+	d := &diagnosis{Report: driverkit.Report{Server: "primary"}, store: s, server: server}
+	if addr, fixed := server.Addr(); fixed {
+		d.Server = addr
+	}
+	if err := d.ping(); transport.IsPermissionError(err) {
+		d.denied = append(d.denied, "PING, so subscriptions lapse, and hand-over and revocation are slower")
+	} else if err != nil {
+		d.Danger("reachability", transport.CallFault(err).Cause.Error(), reachabilityFix(err))
+		return d
+	}
+	d.OK("reachability", "it answers")
+	if d.denied == nil {
+		d.Latency(d.ping)
+	}
+
+	if info, err := server.Info(); err == nil {
+		d.runID = info.Item("Server", "run_id")
+		d.checkSettings(info)
+	} else {
+		d.denied = append(d.denied, "INFO, so its version, eviction policy, persistence and replicas are unknown")
+	}
+	d.checkAccess(ctx)
+	return d
+}
+
+func (d *diagnosis) ping() error {
+	return d.server.Process(redis.NewStatusCmd(context.Background(), "ping"))
+}
+
+func reachabilityFix(err error) string {
+	if transport.IsAuthError(err) {
+		return "give the right user and password, percent-encoded if they are in a URL"
+	}
+	return "check that the server is up, its address, the firewall, and whether it wants TLS"
+}
+
+const permissionsFix = "give the user the ACL in docs/backends.md, with your prefix"
+
+func (d *diagnosis) checkAccess(ctx context.Context) {
+	key, found := d.keyOnServer(ctx)
+	if !found {
+		d.OK("locking", "no lock's key falls in this server's slots")
+		return
+	}
+	switch err := d.rehearse(ctx, key); {
+	case isDenial(err):
+		d.Danger("permissions", "locking "+d.store.Backend.Prefix+key+" failed: "+err.Error(), permissionsFix)
+		return
+	case err != nil:
+		d.Danger("locking", err.Error(), "remove that cause; until then, locks fail in the same way")
+	default:
+		d.works = true
+		d.OK("locking", driverkit.Rehearsed)
+	}
+
+	if isDenial(d.tryMessages()) {
+		d.denied = append(d.denied, "messages, so hand-over and revocation are slower")
+	}
+	if _, _, err := d.server.Scan(0, "*", 1); isDenial(err) {
+		d.denied = append(d.denied, "SCAN, so locks cannot be listed")
+	}
+	for _, what := range d.denied {
+		d.Warn("permissions", "it refuses "+what, permissionsFix)
+	}
+	if d.denied == nil && d.works {
+		d.OK("permissions", "the user has all that dlock needs")
+	}
+}
+
+// keyOnServer finds none if the prefix has a hash tag for another server.
+func (d *diagnosis) keyOnServer(ctx context.Context) (key string, found bool) {
+	for range 4 * protocol.Slots {
+		key := driverkit.RehearsalKey()
+		primary, err := d.store.Router.PrimaryOf(ctx, d.store.Backend.Prefix+key)
+		if err != nil || primary == d.server {
+			return key, true
+		}
+	}
+	return "", false
+}
+
+// rehearse is a client of its own, since the real one gives its warnings and its
+// messages to whoever claims first.
+func (d *diagnosis) rehearse(ctx context.Context, key string) error {
+	client, err := d.store.NewClient()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return driverkit.Rehearse(ctx, client, key, cmp.Or(d.store.Backend.RestartGrace, 10*time.Second))
+}
+
+func (d *diagnosis) tryMessages() error {
+	ctx, channel := d.server.Deadline.Context(), protocol.NewRecorder().Channel()
+	sub := d.server.Client.Subscribe(ctx, channel)
+	_, err := sub.ReceiveTimeout(ctx, transport.CallTimeout)
+	return errors.Join(err, sub.Close(), d.server.Client.Publish(ctx, channel, "").Err())
+}
+
+// denials are how servers word a refusal, to a client and within a script.
+var denials = []string{"NOPERM", "ACL failure", "user executing the script can't", "unknown command", "needs the INFO command"}
+
+func isDenial(err error) bool {
+	return err != nil && slices.ContainsFunc(denials, func(words string) bool { return strings.Contains(err.Error(), words) })
+}

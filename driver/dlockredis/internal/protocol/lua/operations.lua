@@ -1,0 +1,133 @@
+-- The general path.
+
+local BUSY = -1
+local CONFLICT = -3 -- followed by the limit in use
+local WAITING = -4 -- followed by placeOf's results, and 1 if no message will come
+local REVOKED = -5
+
+-- The letter of ACQUIRE is a.
+local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, INSPECT, REVOKE = byte('tpnrbfiv', 1, 8)
+
+local function keepWaiting(lock, queue, record, arrival)
+  local _, _, ttl = termsOf(record)
+  setExpiry(queue, idOf(record), ttl)
+  local ahead, untilExpiry = placeOf(lock, queue, arrival)
+  return { WAITING, ahead, untilExpiry, (ahead == 0 and lock.mode == FOREIGN) and 1 or 0 }
+end
+
+-- Handles a claim that the store does not know yet.
+local function admit(operation, lock, queue, head, record)
+  local _, limit, ttl = termsOf(record)
+  local limitInUse = lock.count > 0 and lock.limit or head and select(2, termsOf(head))
+  if limitInUse and limitInUse ~= limit then
+    return { CONFLICT, tonumber(limitInUse) }
+  elseif not head and admits(lock, record) then
+    return grant(lock, record, ttl)
+  elseif operation == TRY then
+    return BUSY
+  end
+  local arrival = nextToken()
+  call('ZADD', queue, digits(arrival), record)
+  return keepWaiting(lock, queue, record, arrival)
+end
+
+-- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
+-- it if it exists.
+local function acquire(operation, key, queue, record)
+  if inRestartGrace() then
+    return graceError
+  end
+  dropExpired(queue)
+  local lock = readLock(key)
+  local head = advance(lock, queue)
+  local token = tokenOf(lock, record)
+  if token and isRevoked(lock, record) then
+    return GONE -- its client never heard of the grant, and starts again
+  elseif token then
+    extend(key, record)
+    return token
+  elseif head and timeLeft(queue, record) then
+    return keepWaiting(lock, queue, record, call('ZSCORE', queue, record))
+  elseif operation == POLL or call('ZSCORE', queue, '-' .. idOf(record)) then
+    return GONE
+  end
+  return admit(operation, lock, queue, head, record)
+end
+
+-- Touches only the lock's own key, so that it can run while a Cluster slot moves.
+local function renew(key, record)
+  local lock = readLock(key)
+  if not tokenOf(lock, record) then
+    return GONE
+  elseif isRevoked(lock, record) then
+    return REVOKED
+  end
+  extend(key, record)
+  return DONE
+end
+
+-- Gives a holder the token that follows its record, and makes every later one higher.
+local function fence(key, recordAndToken)
+  local record, token = match(recordAndToken, '^(.*) (%d+)$')
+  local lock = readLock(key)
+  if not tokenOf(lock, record) or isRevoked(lock, record) then
+    return GONE
+  end
+  setToken(lock, record, token)
+  lastToken = math.max(lastToken or nextToken(), tonumber(token))
+  return DONE
+end
+
+-- Removes a holder or a waiter, and hands over. TOMBSTONE also turns away a late copy of its request.
+local function release(operation, key, queue, record)
+  dropExpired(queue)
+  local lock = readLock(key)
+  local held = tokenOf(lock, record)
+  if held then
+    removeHolder(lock, record)
+    advance(lock, queue, true)
+  else
+    -- Only the id goes at first, which makes the waiter look expired. If it is the
+    -- head, advance then drops it and wakes the next, who would otherwise not know
+    -- that it must now poll for a foreign holder's release.
+    call('ZREM', queue, idOf(record))
+    advance(lock, queue)
+    call('ZREM', queue, record)
+  end
+  if operation == TOMBSTONE then
+    local _, _, ttl = termsOf(record)
+    setExpiry(queue, '-' .. idOf(record), ttl)
+  end
+  return held and DONE or GONE
+end
+
+local function perform(operation, key, queue, record)
+  if operation == RENEW then
+    return renew(key, record)
+  elseif operation == FENCE then
+    return fence(key, record)
+  elseif operation == RELEASE or operation == TOMBSTONE then
+    return release(operation, key, queue, record)
+  elseif operation == INSPECT then
+    return inspect(key, queue)
+  elseif operation == REVOKE then
+    return revoke(key, record)
+  end
+  return acquire(operation, key, queue, record)
+end
+
+operations = string.lower(operations)
+for i = 1, n do
+  if not replies[i] then
+    local ok, reply = pcall(perform, byte(operations, i), KEYS[i], KEYS[n + i], ARGV[i + 1])
+    if not ok then
+      reply = type(reply) == 'table' and reply.err or tostring(reply)
+      if find(reply, 'READONLY', 1, true) then
+        -- Failing the whole call makes the client drop its connection to a replica.
+        return redis.error_reply("READONLY You can't write against a read only replica.")
+      end
+    end
+    replies[i] = reply
+  end
+end
+return finish()

@@ -1,0 +1,68 @@
+-- A lock's queue is a sorted set with two members for each waiter: its record,
+-- scored by its arrival, and its id, scored by its expiry in ms, negated. A
+-- record without its id is dead, and is dropped when it reaches the head.
+--
+-- "-<id>", scored like an id, is a tombstone: it turns away a request that
+-- arrives after its own release.
+
+-- Every operation on a queue starts here. That makes its first write one that a
+-- server out of memory allows, so a release can still hand over.
+local function dropExpired(queue)
+  call('ZREMRANGEBYSCORE', queue, digits(-now()), '0')
+end
+
+local function setExpiry(queue, member, ttl)
+  call('ZADD', queue, digits(-(now() + ttl)), member)
+  keepFor(queue, ttl)
+end
+
+-- Returns the ms that a waiter has left, if it is alive.
+local function timeLeft(queue, record)
+  local negated = call('ZSCORE', queue, idOf(record))
+  return negated and -negated - now()
+end
+
+-- Tells a waiter its token, or with 0, to look again.
+local function notify(record, token)
+  tell(record, idOf(record) .. ' ' .. digits(token))
+end
+
+-- Promotes waiters while they fit, and returns the record then at the head.
+-- A promoted waiter keeps its expiry: however late it hears, it knows that it
+-- holds until a TTL after its own last renewal, and a dead one blocks no longer.
+local function advance(lock, queue, callerIgnoresHead)
+  local droppedPrevious = false
+  while true do
+    local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'LIMIT', '0', '1')[1]
+    if not head then
+      return nil
+    end
+    local left = timeLeft(queue, head)
+    if left and (not admits(lock, head) or inRestartGrace()) then
+      if droppedPrevious and lock.mode == FOREIGN then
+        -- A foreign holder publishes no release, so the head of the queue polls.
+        -- This waiter has just become the head, and would sleep on unless woken.
+        notify(head, 0)
+      end
+      return head
+    end
+    if left then
+      notify(head, grant(lock, head, left))
+    end
+    call('ZREM', queue, head, idOf(head)) -- last, so that a grant that fails costs no place
+    if left and callerIgnoresHead and lock.mode == 'x' then
+      return nil -- nobody else fits, and looking would delay the hand-over
+    end
+    droppedPrevious = not left
+  end
+end
+
+-- Returns how many are ahead of a waiter, and the ms until the first of the
+-- lock's claims expires. No message announces that, so waiters look then.
+-- Watching only the claim just ahead would miss what lies beyond a dead one.
+local function placeOf(lock, queue, arrival)
+  local waiterExpiry = -call('ZREVRANGEBYSCORE', queue, '0', '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
+  local holderExpiry = nextExpiry(lock)
+  local ahead = call('ZCOUNT', queue, '(0', '(' .. digits(arrival))
+  return ahead, holderExpiry < 0 and waiterExpiry or math.min(waiterExpiry, holderExpiry)
+end

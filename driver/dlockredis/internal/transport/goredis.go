@@ -1,0 +1,70 @@
+package transport
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// The application chooses the version of go-redis, so what 9.7 lacks is reached
+// here by name.
+
+// noConnection lists how go-redis says that it had no connection to send on. Version 9.7 exports none of these errors.
+var noConnection = []string{"redis: connection pool timeout", "redis: connection pool exhausted", "redis: all sentinels specified in configuration are unreachable"}
+
+func hadNoConnection(err error) bool {
+	return slices.ContainsFunc(noConnection, func(words string) bool { return strings.Contains(err.Error(), words) })
+}
+
+// TotalPoolStats adds up the pools of servers. Go-redis 9.7 does not time its
+// waits, and has no second pool for pipelines.
+func TotalPoolStats(servers ...*Server) (total driver.PoolStats) {
+	for _, s := range servers {
+		for pool := s.Client.PoolStats(); pool != nil; pool = pipelinePool(pool) {
+			total.InUse += max(0, int(pool.TotalConns)-int(pool.IdleConns))
+			total.Idle += int(pool.IdleConns)
+			total.Hits += uint64(pool.Hits)
+			total.Misses += uint64(pool.Misses)
+			total.Timeouts += uint64(pool.Timeouts)
+			if waited := field(pool, "WaitDurationNs"); waited.CanInt() {
+				total.Waited += time.Duration(waited.Int())
+			}
+		}
+	}
+	return total
+}
+
+func pipelinePool(pool *redis.PoolStats) *redis.PoolStats {
+	stats, want := field(pool, "PipelineStats"), reflect.TypeOf(pool)
+	if !stats.IsValid() || !stats.CanConvert(want) {
+		return nil
+	}
+	return stats.Convert(want).Interface().(*redis.PoolStats)
+}
+
+// OptionsFor returns s's options, for a client of another server of its Cluster.
+func (s *Server) OptionsFor(addr string) *redis.Options {
+	opts := *s.Client.Options()
+	opts.Addr, opts.MinIdleConns = addr, 0
+	for _, name := range []string{"NodeAddress", "PushNotificationProcessor"} { // which belong to s's client
+		if own := field(&opts, name); own.IsValid() {
+			own.SetZero()
+		}
+	}
+	// Notices of maintenance are for the Cluster's own clients to act on.
+	if notices := field(&opts, "MaintNotificationsConfig"); notices.IsValid() {
+		notices.Set(reflect.New(notices.Type().Elem()))
+		notices.Elem().FieldByName("Mode").SetString("disabled")
+	}
+	return &opts
+}
+
+// field returns the zero Value if this version of the struct has no such field.
+func field[T any](of *T, name string) reflect.Value {
+	return reflect.ValueOf(of).Elem().FieldByName(name)
+}

@@ -1,0 +1,8 @@
+// Package driverkit has what every backend on a network needs:
+//
+//   - [Batcher] gathers concurrent operations into shared calls.
+//   - [Lifecycle] tracks what the store may hold for a claim, from its first
+//     send to its tombstone.
+//   - [Metadata] is the JSON that is stored with a claim.
+//   - [Report] and [Rehearse] make up a diagnosis.
+package driverkit

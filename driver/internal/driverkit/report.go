@@ -1,0 +1,53 @@
+package driverkit
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// A Report collects the findings about one server.
+type Report struct {
+	Server   string
+	Findings []driver.Finding
+}
+
+// OK records that a check found nothing wrong.
+func (r *Report) OK(check, detail string) { r.add(driver.Healthy, check, detail, "") }
+
+// Warn records a [driver.Warning].
+func (r *Report) Warn(check, detail, fix string) { r.add(driver.Warning, check, detail, fix) }
+
+// Danger records a [driver.Danger].
+func (r *Report) Danger(check, detail, fix string) { r.add(driver.Danger, check, detail, fix) }
+
+func (r *Report) add(severity driver.Severity, check, detail, fix string) {
+	r.Findings = append(r.Findings, driver.Finding{Server: r.Server, Check: check, Severity: severity, Detail: detail, Fix: fix})
+}
+
+// slowRoundTrip leaves a hot key about a hundred holders a second.
+const slowRoundTrip = 10 * time.Millisecond
+
+// Latency records the median of a few round trips, on a connection that is open.
+func (r *Report) Latency(roundTrip func() error) {
+	var times []time.Duration
+	for first := time.Now(); len(times) < 7 && time.Since(first) < time.Second; {
+		began := time.Now()
+		if err := roundTrip(); err != nil {
+			r.Warn("latency", "it could not be measured: "+err.Error(), "check the network and the server's load")
+			return
+		}
+		times = append(times, time.Since(began))
+	}
+	slices.Sort(times)
+	median := times[len(times)/2]
+	detail := fmt.Sprintf("a round trip takes %.2f ms", median.Seconds()*1000)
+	if median < slowRoundTrip {
+		r.OK("latency", detail)
+	} else {
+		r.Warn("latency", detail+", and so does each hand-over of a lock",
+			"check from the application's own hosts; if it is as slow there, move the server closer or relieve it")
+	}
+}

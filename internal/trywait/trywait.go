@@ -1,0 +1,38 @@
+// Package trywait takes a lock by trying first, and waiting only if that shows
+// it to be worth while. Lock alone would wait out a wrong address or an outage,
+// and a short wait would also limit how long the store may take to answer.
+package trywait
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/go-dlock/dlock"
+)
+
+// TimeToAnswer is how long a store must be silent before that says anything about it.
+const TimeToAnswer = time.Second
+
+// IfBusy is the usual reason to wait.
+func IfBusy(tried error) bool { return errors.Is(tried, dlock.ErrBusy) }
+
+// Lock tries locker. If that fails and shouldWait accepts the error, it waits
+// for at most timeout or, if that is 0, for as long as ctx lives.
+func Lock(ctx context.Context, locker *dlock.Locker, timeout time.Duration, shouldWait func(tried error) bool) (*dlock.Lease, error) {
+	lease, tried := locker.TryLock(ctx)
+	if tried == nil || !shouldWait(tried) {
+		return lease, tried
+	}
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	began := time.Now()
+	lease, err := locker.Lock(ctx)
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, dlock.ErrBusy) && time.Since(began) < TimeToAnswer {
+		return nil, tried // the wait was too short to learn anything newer
+	}
+	return lease, err
+}

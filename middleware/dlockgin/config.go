@@ -1,0 +1,39 @@
+package dlockgin
+
+import (
+	"github.com/gin-gonic/gin"
+
+	"github.com/go-dlock/dlock/middleware/internal/route"
+	"github.com/go-dlock/dlock/middleware/problem"
+)
+
+type config struct {
+	route.Settings
+	caller KeyFunc
+	cost   func(*gin.Context) (int, error)
+	refuse func(*gin.Context, *problem.Details)
+}
+
+func newConfig(opts []Option) *config {
+	cfg := &config{Settings: route.Defaults()}
+	for _, opt := range opts {
+		opt(cfg)
+	}
+	if cfg.refuse == nil {
+		cfg.refuse = func(c *gin.Context, p *problem.Details) { p.Write(c.Writer) }
+	}
+	return cfg
+}
+
+// WithErrorHandler has handle write the answer to a refused request, for a
+// service with an envelope of its own. c is already aborted, and Retry-After is
+// set where it applies.
+func WithErrorHandler(handle func(c *gin.Context, p *problem.Details)) Option {
+	return func(cfg *config) { cfg.refuse = handle }
+}
+
+// WithCost has [RateLimit] charge what cost returns, in place of 1. The function
+// may read the body, and fail, as a [KeyFunc] may.
+func WithCost(cost func(*gin.Context) (int, error)) Option {
+	return func(cfg *config) { cfg.cost = cost }
+}

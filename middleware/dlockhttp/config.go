@@ -1,0 +1,41 @@
+package dlockhttp
+
+import (
+	"net/http"
+
+	"github.com/go-dlock/dlock/middleware/internal/route"
+	"github.com/go-dlock/dlock/middleware/problem"
+)
+
+//go:generate go test -run TestOptionsAreThoseOfDlockgin -update
+
+type config struct {
+	route.Settings
+	caller KeyFunc
+	cost   func(*http.Request) (int, error)
+	refuse func(http.ResponseWriter, *http.Request, *problem.Details)
+}
+
+func newConfig(opts []Option) *config {
+	cfg := &config{Settings: route.Defaults()}
+	for _, opt := range opts {
+		opt(cfg)
+	}
+	if cfg.refuse == nil {
+		cfg.refuse = func(w http.ResponseWriter, _ *http.Request, p *problem.Details) { p.Write(w) }
+	}
+	return cfg
+}
+
+// WithErrorHandler has handle write the answer to a refused request, for a
+// service with an envelope of its own. Retry-After is already set where it
+// applies.
+func WithErrorHandler(handle func(w http.ResponseWriter, r *http.Request, p *problem.Details)) Option {
+	return func(cfg *config) { cfg.refuse = handle }
+}
+
+// WithCost has [RateLimit] charge what cost returns, in place of 1. The function
+// may read the body, and fail, as a [KeyFunc] may.
+func WithCost(cost func(*http.Request) (int, error)) Option {
+	return func(cfg *config) { cfg.cost = cost }
+}
