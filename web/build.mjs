@@ -2,7 +2,7 @@
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const dist = "../cmd/dlock/internal/admin/console/dist";
+const dist = "../cmd/dlock/internal/console/dist";
 
 rmSync(dist, { recursive: true, force: true });
 cpSync("src/public", dist, { recursive: true });

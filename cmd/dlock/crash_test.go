@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 )
@@ -24,7 +25,7 @@ func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
 			t.Run(variant, func(t *testing.T) {
 				t.Parallel()
 				strategy, _, inTable := strings.Cut(variant, " ")
-				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + model.NewID()
+				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + api.NewID()
 				crashDuringARush(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "2", "--db", server.NewDatabase(t))
 			})
 		}
@@ -115,7 +116,7 @@ func crashDuringARush(t *testing.T, flags ...string) {
 	}
 
 	survivor := f.members[kills%2].Load()
-	var stored model.Page[model.Order]
+	var stored api.Page[model.Order]
 	testenv.OK(t, json.Unmarshal([]byte(survivor.want(http.StatusOK, "GET", "/orders?limit=1000", "")), &stored))
 	testenv.Equal(t, "orders stored", len(stored.Items), len(told))
 	var sold int32

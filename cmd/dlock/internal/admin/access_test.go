@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
@@ -18,14 +18,14 @@ import (
 
 func (in instance) as(secret string) instance { return in.with("Authorization", "Bearer "+secret) }
 
-func (in instance) newToken(name string, role model.Role) string {
+func (in instance) newToken(name string, role api.Role) string {
 	in.Helper()
-	return decode[service.NewToken](in, in.want(http.StatusCreated, "POST /tokens", fmt.Sprintf(`{"name":%q,"role":%q}`, name, role))).Secret
+	return decode[access.NewToken](in, in.want(http.StatusCreated, "POST /tokens", fmt.Sprintf(`{"name":%q,"role":%q}`, name, role))).Secret
 }
 
 func noRouteIsOpenAndAViewerChangesNothing(d *deployment) {
 	operator := d.shop()
-	secret, id := operator.newToken("vi", model.Viewer), operator.buy(oneTea).ID
+	secret, id := operator.newToken("vi", api.Viewer), operator.buy(oneTea).ID
 	viewers := []instance{operator.as(secret), operator.signIn("token", secret)}
 	state := func() (text string) {
 		for _, path := range []string{"/products", "/orders", "/tokens", "/audit", "/settings", "/jobs", "/queue"} {
@@ -67,14 +67,14 @@ func noRouteIsOpenAndAViewerChangesNothing(d *deployment) {
 
 func tokensAreNamedHashedAndEndAtOnce(d *deployment) {
 	in, other := d.start(), d.start()
-	secret := in.newToken("安妮", model.Operator)
-	in.newToken("bob", model.Viewer)
-	testenv.Equal(d, "its actor", get[model.Actor](other.with("Authorization", "bearer  "+secret), "/me"), model.Actor{Name: "安妮", Role: model.Operator})
+	secret := in.newToken("安妮", api.Operator)
+	in.newToken("bob", api.Viewer)
+	testenv.Equal(d, "its actor", get[api.Actor](other.with("Authorization", "bearer  "+secret), "/me"), api.Actor{Name: "安妮", Role: api.Operator})
 	in.want(http.StatusConflict, "POST /tokens", `{"name":"bob","role":"operator"}`)
-	testenv.Equal(d, "tokens", len(list[model.Token](in, "/tokens?limit=1&")), 2)
+	testenv.Equal(d, "tokens", len(list[access.Token](in, "/tokens?limit=1&")), 2)
 	testenv.Equal(d, "secrets stored", d.count(fmt.Sprintf("SELECT COUNT(*) FROM dlock_tokens WHERE sha256 = '%s'", secret)), 0)
 
-	renewed := decode[service.NewToken](d, in.want(http.StatusOK, "POST /tokens/安妮/reset", "")).Secret
+	renewed := decode[access.NewToken](d, in.want(http.StatusOK, "POST /tokens/安妮/reset", "")).Secret
 	other.as(secret).want(http.StatusUnauthorized, "GET /me", "")
 	other.as(renewed).want(http.StatusNoContent, "DELETE /tokens/安妮", "")
 	in.as(renewed).want(http.StatusUnauthorized, "GET /me", "")
@@ -86,7 +86,7 @@ func tokensAreNamedHashedAndEndAtOnce(d *deployment) {
 
 func everyChangeIsAudited(d *deployment) {
 	root := d.start()
-	ann := root.as(root.newToken("ann", model.Operator)).with("X-Request-Id", "from-nginx")
+	ann := root.as(root.newToken("ann", api.Operator)).with("X-Request-Id", "from-nginx")
 	ann.rename("Tea")
 	ann.rename("Oolong")
 	ann.want(http.StatusOK, "POST /orders/"+ann.buy(oneTea).ID+"/cancel", "")
@@ -102,7 +102,7 @@ func everyChangeIsAudited(d *deployment) {
 	ann.want(http.StatusNoContent, revoke("a\x00\xff"), "")
 	ann.want(http.StatusNoContent, "DELETE /tokens/ann", "")
 
-	entries := list[model.AuditEntry](root, "/audit?limit=3&")
+	entries := list[api.AuditEntry](root, "/audit?limit=3&")
 	slices.Reverse(entries)
 	var lines []string
 	for _, e := range entries[1:] {
@@ -112,7 +112,7 @@ func everyChangeIsAudited(d *deployment) {
 	testenv.Equal(d, "the actions", strings.Join(lines, " "), "product.save product.save order.cancelled product.delete settings.change job.start lock.revoke token.remove")
 	testenv.Contains(d, fmt.Sprint(entries), "(admin_token) token.create ann operator", `"Oolong" with 5 in stock; it was "Tea"`, `"a\x00\xff" claim `, `of "billing"`)
 	testenv.Contains(d, d.log.String(), "status=204", "actor=ann request_id=from-nginx")
-	testenv.Equal(d, "an id that is no id is replaced", model.IsID(root.with("X-Request-Id", "a b").send("GET /me", "").Header().Get("X-Request-Id")), true)
+	testenv.Equal(d, "an id that is no id is replaced", api.IsID(root.with("X-Request-Id", "a b").send("GET /me", "").Header().Get("X-Request-Id")), true)
 
 	d.sql("ALTER TABLE dlock_audit RENAME TO elsewhere")
 	root.want(http.StatusInternalServerError, revoke("b"), "")
@@ -122,9 +122,9 @@ func everyChangeIsAudited(d *deployment) {
 func removalThatRacesAResetEndsTheToken(d *deployment) {
 	in := d.start()
 	for range 20 {
-		in.newToken("leaked", model.Operator)
+		in.newToken("leaked", api.Operator)
 		race(2, func(i int) { in.send([]string{"POST /tokens/leaked/reset", "DELETE /tokens/leaked"}[i], "") })
-		testenv.Equal(d, "tokens", len(list[model.Token](in, "/tokens?")), 0)
+		testenv.Equal(d, "tokens", len(list[access.Token](in, "/tokens?")), 0)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package admin wires up the service of "dlock serve". A request passes from
-// package handler through service to store; all three speak in package model.
+// Package admin builds the service of "dlock serve" from the lock console, the shop
+// and access control, which know nothing of it.
 package admin
 
 import (
@@ -9,23 +9,28 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/gin-gonic/gin"
-
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/handler"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/demo"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/survey"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/console"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/demoapps"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/demo"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/handler"
 )
 
 // An App is the service, with its work in the background under way.
 type App struct {
 	cfg   Config
 	conns Connections
-	db    *store.Store
-	api   *handler.API
-	crowd *demo.Crowd // nil unless it is a demo
+	db    *database.DB
+
+	access   *access.Access
+	health   *health
+	console  *console.Handler
+	shop     *handler.Handler // nil if it is switched off
+	demoApps *demoapps.Apps   // nil unless it is a demo
 
 	stopWorker context.CancelFunc
 	worker     sync.WaitGroup
@@ -33,31 +38,27 @@ type App struct {
 
 // Open opens the database, and starts the shop's jobs and its worker.
 func Open(ctx context.Context, cfg Config, conns Connections) (*App, error) {
-	conns.Log = slog.New(handler.WithRequestIDs(conns.Log.Handler()))
-	if cfg.Database.Presence = store.Sharing; conns.Backend.Private {
-		cfg.Database.Presence = store.Alone
+	conns.Log = slog.New(httpapi.WithRequestIDs(conns.Log.Handler()))
+	cfg.Database.FileLock = database.SharedFileLock
+	if conns.Backend.Private {
+		cfg.Database.FileLock = database.ExclusiveFileLock
 	}
-	db, err := store.Open(ctx, cfg.Database)
-	if errors.Is(err, store.ErrInUse) {
+	db, err := database.Open(ctx, cfg.Database)
+	if errors.Is(err, database.ErrInUse) {
 		return nil, fmt.Errorf("%w, and mem:// locks do not reach between processes; "+
 			"give every instance the same --backend, such as redis://localhost:6379", err)
 	} else if err != nil {
 		return nil, err
 	}
-	app := &App{cfg: cfg, conns: conns, db: db, api: &handler.API{
-		Access:   &service.Access{DB: db, AdminToken: cfg.AdminToken},
-		Health:   service.NewHealth(db, conns.Locks, conns.Redis),
-		Locks:    conns.Locks,
-		Metrics:  metricsPage(conns.Observers.metrics),
-		Activity: conns.Observers.activity,
-		Survey:   survey.New(conns.Locks),
-		Instance: handler.Instance{
-			Identity: conns.Backend.Identity, StartedAt: model.Now(), Backend: conns.Backend.Scheme, ListsWaiters: conns.Backend.ListsWaiters,
-			Shop: cfg.HasShop, Demo: cfg.Demo,
-		},
-		BodyLimit: int64(cfg.HTTP.BodyLimit),
-		Log:       conns.Log,
-	}}
+	app := &App{
+		cfg: cfg, conns: conns, db: db,
+		access: &access.Access{DB: db, AdminToken: cfg.AdminToken},
+		health: &health{db: db, locks: conns.Locks, rdb: conns.Redis},
+		console: console.New(console.Config{
+			Locks: conns.Locks, Activity: conns.Observers.activity, Instance: describeInstance(cfg, conns.Backend),
+			Caller: access.Caller, Audit: audit.Log{DB: db},
+		}),
+	}
 	if cfg.HasShop {
 		if err := app.openShop(ctx); err != nil {
 			return nil, errors.Join(err, db.Close())
@@ -71,29 +72,37 @@ func Open(ctx context.Context, cfg Config, conns Connections) (*App, error) {
 	return app, nil
 }
 
+func describeInstance(cfg Config, backend Backend) console.Instance {
+	instance := console.Instance{
+		Identity: backend.Identity, StartedAt: api.Now(), Backend: backend.Scheme, ListsWaiters: backend.ListsWaiters,
+		Shop: cfg.HasShop, Demo: cfg.Demo,
+	}
+	if cfg.HasShop {
+		instance.Strategy = cfg.Shop.Strategy
+	}
+	return instance
+}
+
 func (app *App) startDemo(ctx context.Context) (err error) {
-	if shop := app.api.Shop; shop != nil {
-		if err := demo.AddSamples(ctx, shop.Products, shop.Orders); err != nil {
+	if app.shop != nil {
+		if err := demo.AddSamples(ctx, app.shop.Products, app.shop.Orders); err != nil {
 			return err
 		}
-		shop.Sales.Tidy(ctx)
+		app.shop.Sales.Tidy(ctx)
 	}
-	app.crowd, err = demo.StartCrowd(app.conns.DemoClient)
+	app.demoApps, err = demoapps.Start(app.conns.DemoClient)
 	return err
 }
 
-// Router returns the service's routes.
-func (app *App) Router() *gin.Engine { return app.api.Router() }
-
 // Close interrupts the work in the background, which another instance takes up.
 func (app *App) Close() (err error) {
-	app.api.Survey.Close()
-	if app.crowd != nil {
-		err = app.crowd.Stop()
+	app.console.Close()
+	if app.demoApps != nil {
+		err = app.demoApps.Stop()
 	}
-	if shop := app.api.Shop; shop != nil {
+	if app.shop != nil {
 		app.stopWorker()
-		shop.Jobs.Stop()
+		app.shop.Jobs.Stop()
 		app.worker.Wait()
 	}
 	return errors.Join(err, app.db.Close())

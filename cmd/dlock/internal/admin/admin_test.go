@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/strategy"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
 )
 
 var apiTests = map[string]func(*deployment){

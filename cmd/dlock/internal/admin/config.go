@@ -8,16 +8,16 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/demo"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/demoapps"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 )
 
 // Config holds the service's settings. configs/dlock.yaml explains each.
 type Config struct {
 	HTTP       HTTPConfig
-	Database   store.Config
+	Database   database.Config
 	AdminToken string
 	TTL        time.Duration
 	SignInLink bool
@@ -46,13 +46,13 @@ type ShopConfig struct {
 	QueueCapacity int
 	QueueLimit    ratelimit.Limit
 
-	CancelUnpaid, WarmCache, Prune service.Schedule
+	CancelUnpaid, WarmCache, Prune shop.Schedule
 }
 
 // DefaultConfig returns the settings of a service that is given none.
 func DefaultConfig() Config {
-	schedule := func(spec string) service.Schedule {
-		s, _ := service.ParseSchedule(spec) // those below are valid
+	schedule := func(spec string) shop.Schedule {
+		s, _ := shop.ParseSchedule(spec) // those below are valid
 		return s
 	}
 	return Config{
@@ -60,7 +60,7 @@ func DefaultConfig() Config {
 			Listen: "127.0.0.1:8080", BodyLimit: 256 << 10, HeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second,
 			WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, ShutdownTimeout: 25 * time.Second,
 		},
-		Database:   store.Config{Source: "dlock.db", PoolSize: store.DefaultPoolSize, Timeout: store.DefaultTimeout},
+		Database:   database.Config{Source: "dlock.db", PoolSize: database.DefaultPoolSize, Timeout: database.DefaultTimeout},
 		TTL:        10 * time.Second,
 		SignInLink: true,
 		HasShop:    true,
@@ -86,7 +86,7 @@ type Connections struct {
 	Locks      *dlock.Client
 	Observers  Observers // of those locks
 	Backend    Backend
-	DemoClient demo.NewClient // the service closes these itself
+	DemoClient demoapps.NewClient // the service closes these itself
 
 	Redis redis.UniversalClient // nil if there is none
 

@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -66,7 +67,7 @@ func badInputNamesTheFieldAndChangesNothing(d *deployment) {
 		{"GET /products?after=_w", "", invalid, "cursor"},
 		{"GET /audit?after=AA", "", invalid, "cursor"},
 		{"GET /orders/%00", "", http.StatusNotFound, "no such order"},
-		{"POST /orders/" + model.NewID() + "/pay", "", http.StatusNotFound, "no such order"},
+		{"POST /orders/" + api.NewID() + "/pay", "", http.StatusNotFound, "no such order"},
 		{"DELETE /products/%FF", "", http.StatusNotFound, "no such product"},
 		{"DELETE /tokens/%FF", "", http.StatusNotFound, "no such token"},
 		{"POST /jobs/sweep/runs", "", http.StatusNotFound, "no such job"},
@@ -91,5 +92,5 @@ func badInputNamesTheFieldAndChangesNothing(d *deployment) {
 		testenv.Contains(d, in.want(row.status, row.route, row.body), row.names)
 	}
 	in.wantStock(5, 2)
-	testenv.Equal(d, "the settings", get[model.Settings](in, "/settings"), model.DefaultSettings)
+	testenv.Equal(d, "the settings", get[model.Settings](in, "/settings"), model.Settings{UnpaidMinutes: 30, HistoryDays: 30, AuditDays: 365})
 }

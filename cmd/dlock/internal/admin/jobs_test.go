@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -19,7 +20,7 @@ func (in instance) runJob(name string) string {
 	in.Helper()
 	run := decode[model.Run](in, in.want(http.StatusAccepted, "POST /jobs/"+name+"/runs", ""))
 	testenv.Await(in, "the run has ended", func() bool {
-		run = get[model.Page[model.Run]](in, "/jobs/"+name+"/runs?limit=1").Items[0]
+		run = get[api.Page[model.Run]](in, "/jobs/"+name+"/runs?limit=1").Items[0]
 		return run.Status != model.RunRunning
 	})
 	return fmt.Sprint(run.Status, ": ", run.Report)
@@ -27,7 +28,7 @@ func (in instance) runJob(name string) string {
 
 func scheduledTimeRunsOnce(d *deployment) {
 	var err error
-	d.cfg.Shop.WarmCache, err = service.ParseSchedule("@every 1s")
+	d.cfg.Shop.WarmCache, err = shop.ParseSchedule("@every 1s")
 	testenv.OK(d, err)
 	instances := []instance{d.start(), d.start(), d.start()}
 	awaitRuns := func(in instance, n int) (runs []model.Run) {
@@ -48,7 +49,7 @@ func scheduledTimeRunsOnce(d *deployment) {
 	}
 	testenv.Equal(d, "distinct seconds", len(times), len(runs))
 
-	jobs := get[model.Page[model.Job]](instances[2], "/jobs").Items
+	jobs := get[api.Page[model.Job]](instances[2], "/jobs").Items
 	testenv.Equal(d, "the jobs", fmt.Sprintln(jobs[0].Schedule, jobs[0].Next, jobs[1].Next > 0, jobs[1].Latest.StartedBy), "off 0 true (schedule)\n")
 }
 
@@ -127,7 +128,7 @@ func runsDoNotOverlapAndFailuresAreKept(d *deployment) {
 func settingsAreUnderTheReadWriteLock(d *deployment) {
 	instances := []instance{d.start(), d.start()}
 	other := locktest.NewClient(d, d.locks.Memory, dlock.Config{})
-	reader := locktest.Take(d, other.RWMutex(service.SettingsKey).Reader())
+	reader := locktest.Take(d, other.RWMutex(shop.SettingsKey).Reader())
 	get[model.Settings](instances[0], "/settings")
 	instances[0].want(http.StatusConflict, "PATCH /settings", `{"audit_days":1}`)
 	testenv.OK(d, reader.Unlock())

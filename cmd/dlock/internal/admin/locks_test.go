@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/survey"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/console/monitor"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -63,11 +63,11 @@ func snapshotShowsTheStoreAndItsOutage(d *deployment) {
 	testenv.Await(d, "the waiter is queued", func() bool { return len(locktest.Inspect(d, app, "hot").Waiters) == 1 })
 
 	testenv.Contains(d, in.want(http.StatusOK, "GET /snapshot", ""), `"locks":2,"waiters":1,"contended":1`)
-	testenv.Equal(d, "the second busiest", get[survey.Matches](in, "/snapshot/locks?search=BILL&order=waiters&offset=1&limit=1").Locks[0].Text, "a\ufffd")
-	testenv.Equal(d, "nodes", len(get[survey.Graph](in, "/snapshot/graph").Nodes), 3)
-	holder := get[survey.Detail](in, "/snapshot/lock?key=a%FF").Lock.Holders[0]
+	testenv.Equal(d, "the second busiest", get[monitor.Matches](in, "/snapshot/locks?search=BILL&order=waiters&offset=1&limit=1").Locks[0].Text, "a\ufffd")
+	testenv.Equal(d, "nodes", len(get[monitor.Graph](in, "/snapshot/graph").Nodes), 3)
+	holder := get[monitor.Detail](in, "/snapshot/lock?key=a%FF").Lock.Holders[0]
 	in.want(http.StatusNoContent, "POST /locks/revoke?key=a%FF&claim="+holder.ID, "")
-	testenv.Equal(d, "it shows as revoked at once", get[survey.Detail](in, "/snapshot/lock?key=a%FF").Lock.Holders[0].Revoked, true)
+	testenv.Equal(d, "it shows as revoked at once", get[monitor.Detail](in, "/snapshot/lock?key=a%FF").Lock.Holders[0].Revoked, true)
 	for _, query := range []string{"s?order=size", "s?offset=-1", "s?limit=0", "s?prefix=a", "?key="} {
 		in.want(http.StatusUnprocessableEntity, "GET /snapshot/lock"+query, "")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/survey"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/console/monitor"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/observe/dlockprom"
 )
@@ -17,13 +17,13 @@ import (
 // Observers follow the service's own calls for locks.
 type Observers struct {
 	metrics  *dlockprom.Observer
-	activity *survey.Activity
+	activity *monitor.Activity
 }
 
 // NewObservers groups the metrics by what comes before a key's colon, which in
 // each of the service's keys is its kind.
 func NewObservers(backend driver.Backend) Observers {
-	return Observers{activity: survey.NewActivity(), metrics: dlockprom.New(backend, &dlockprom.Config{Group: func(key string) string {
+	return Observers{activity: monitor.NewActivity(), metrics: dlockprom.New(backend, &dlockprom.Config{Group: func(key string) string {
 		kind, _, _ := strings.Cut(key, ":")
 		return kind
 	}})}

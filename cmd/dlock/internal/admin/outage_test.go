@@ -6,7 +6,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
@@ -50,7 +51,7 @@ func instanceCutOffBlocksNobodyForLong(d *deployment) {
 func outageIsA503AndPassesByItself(d *deployment) {
 	d.cfg.Shop.Strategy = "queue"
 	direct := d.withRedis().shop()
-	token := direct.newToken("ann", model.Operator)
+	token := direct.newToken("ann", api.Operator)
 	direct.stop()
 
 	d.cfg.Database.Timeout = shortTimeout

@@ -8,8 +8,7 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 )
 
@@ -59,7 +58,7 @@ func (app *App) listen(ctx context.Context) error {
 
 // announce makes the first token only now, so that a start that fails cannot lose it.
 func (app *App) announce(ctx context.Context, addr net.Addr) error {
-	secret, err := app.api.Access.EnsureToken(ctx)
+	secret, err := app.access.EnsureToken(ctx)
 	if err != nil {
 		return err
 	}
@@ -88,10 +87,10 @@ func (app *App) consoleLine(ctx context.Context, addr net.Addr) string {
 	}
 	url := "http://" + net.JoinHostPort(host, port) + "/"
 	if app.cfg.SignInLink {
-		secret, err := app.api.Access.NewLink(ctx)
+		secret, err := app.access.NewLink(ctx)
 		if err == nil {
-			return fmt.Sprintf("Console (this link signs you in once, within %.0f minutes): %s#link=%s", service.LinkLifetime.Minutes(), url, secret)
-		} else if !errors.Is(err, model.ErrNoToken) {
+			return fmt.Sprintf("Console (this link signs you in once, within %.0f minutes): %s#link=%s", access.LinkLifetime.Minutes(), url, secret)
+		} else if !errors.Is(err, access.ErrNoToken) {
 			app.conns.Log.Warn("there is no sign-in link", "cause", err)
 		}
 	}
@@ -100,7 +99,7 @@ func (app *App) consoleLine(ctx context.Context, addr net.Addr) string {
 
 // warnIfUnready does not stop the service, since a store may be starting too.
 func (app *App) warnIfUnready(ctx context.Context) {
-	switch r := app.api.Health.Readiness(ctx); {
+	switch r := app.health.check(ctx); {
 	case ctx.Err() != nil:
 	case r.Locks != nil:
 		app.conns.Log.Warn("writes are refused until the lock store answers; check --backend", "cause", r.Locks)

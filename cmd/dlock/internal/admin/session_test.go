@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
@@ -40,24 +40,24 @@ func (in instance) cookieSecret() string {
 
 // newLink makes a link as a starting instance does.
 func (d *deployment) newLink() string {
-	db, err := store.Open(d.Context(), d.cfg.Database)
+	db, err := database.Open(d.Context(), d.cfg.Database)
 	testenv.OK(d, err)
 	defer db.Close()
-	link, err := (&service.Access{DB: db, AdminToken: d.cfg.AdminToken}).NewLink(d.Context())
+	link, err := (&access.Access{DB: db, AdminToken: d.cfg.AdminToken}).NewLink(d.Context())
 	testenv.OK(d, err)
 	return link
 }
 
 func sessionWorksOnEveryInstanceAndEndsWithItsToken(d *deployment) {
 	in, other := d.start(), d.start()
-	secret := in.newToken("安妮", model.Operator)
+	secret := in.newToken("安妮", api.Operator)
 	in.want(http.StatusUnauthorized, signIn, offer("token", secret+"x"))
 	in.want(http.StatusUnprocessableEntity, signIn, `{}`)
 	testenv.Equal(d, "no session", in.want(http.StatusOK, "GET /../session", ""), "{}")
 
 	ann := in.signIn("token", " "+secret+"\n").at(other)
 	testenv.Contains(d, ann.want(http.StatusOK, "GET /../session", ""), "安妮", "operator")
-	testenv.Equal(d, "behind a proxy's own password", get[model.Actor](ann.with("Authorization", "Basic eDp5"), "/me").Name, "安妮")
+	testenv.Equal(d, "behind a proxy's own password", get[api.Actor](ann.with("Authorization", "Basic eDp5"), "/me").Name, "安妮")
 	ann.as("wrong").want(http.StatusUnauthorized, "GET /me", "")
 	in.as(ann.cookieSecret()).want(http.StatusUnauthorized, "GET /me", "")
 
@@ -65,11 +65,11 @@ func sessionWorksOnEveryInstanceAndEndsWithItsToken(d *deployment) {
 	testenv.Contains(d, second.send("DELETE /../session", "").Header().Get("Set-Cookie"), "Max-Age=0")
 	second.at(other).want(http.StatusUnauthorized, "GET /me", "")
 
-	secret = decode[service.NewToken](d, ann.want(http.StatusOK, "POST /tokens/安妮/reset", "")).Secret
+	secret = decode[access.NewToken](d, ann.want(http.StatusOK, "POST /tokens/安妮/reset", "")).Secret
 	ann.want(http.StatusUnauthorized, "GET /me", "")
 	ann = in.signIn("token", secret)
 	in.want(http.StatusNoContent, "DELETE /tokens/安妮", "")
-	in.newToken("安妮", model.Operator)
+	in.newToken("安妮", api.Operator)
 	ann.want(http.StatusUnauthorized, "GET /me", "")
 
 	root := in.signIn("token", "secret")
@@ -110,10 +110,10 @@ func linkSignsInOnce(d *deployment) {
 	d.sql("UPDATE dlock_sessions SET expires_at = 1")
 	testenv.Contains(d, in.want(http.StatusUnauthorized, signIn, offer("link", link)), "spent-link")
 
-	in.newToken("admin", model.Operator)
+	in.newToken("admin", api.Operator)
 	d.cfg.AdminToken = ""
 	link = d.newLink()
-	testenv.Equal(d, "who a link is for", get[model.Actor](in.signIn("link", d.newLink()), "/me").Name, "admin")
+	testenv.Equal(d, "who a link is for", get[api.Actor](in.signIn("link", d.newLink()), "/me").Name, "admin")
 	in.want(http.StatusOK, "POST /tokens/admin/reset", "")
 	in.want(http.StatusUnauthorized, signIn, offer("link", link))
 }

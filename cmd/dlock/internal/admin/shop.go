@@ -5,18 +5,19 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/handler"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/demo"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/strategy"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store/redisstore"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/demo"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/handler"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/redisstore"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 )
 
 func (app *App) openShop(ctx context.Context) error {
-	cfg, db, locks := app.cfg.Shop, app.db, app.conns.Locks
+	cfg, db, locks := app.cfg.Shop, &store.Store{DB: app.db}, app.conns.Locks
 	if had, err := db.NoteRedis(ctx, app.conns.Redis != nil); err != nil {
 		return err
 	} else if had && app.conns.Redis == nil {
@@ -27,7 +28,7 @@ func (app *App) openShop(ctx context.Context) error {
 	orderLimit, errOrderLimit := app.limiter(cfg.OrderLimit)
 	queueLimit, errQueueLimit := app.limiter(cfg.QueueLimit)
 	backlog := strategy.NewBacklog(strategy.BacklogConfig{
-		DB: db, Locks: locks, Queues: app.queues(), Capacity: cfg.QueueCapacity, Admit: queueLimit, Log: app.conns.Log,
+		DB: db, Locks: locks, Queues: app.queues(db), Capacity: cfg.QueueCapacity, Admit: queueLimit, Log: app.conns.Log,
 	})
 	parts := strategy.Parts{DB: db, Locks: locks, Wait: cfg.OrderWait, Stripes: cfg.Stripes, Backlog: backlog}
 	chosen, err := strategy.New(cfg.Strategy, parts)
@@ -35,25 +36,26 @@ func (app *App) openShop(ctx context.Context) error {
 		return err
 	}
 
-	shop := &handler.Shop{
-		Products:  &service.Products{DB: db, Locks: locks, Cache: app.cache()},
-		Orders:    &service.Orders{DB: db, Strategy: chosen, Backlog: backlog},
-		Settings:  &service.Settings{DB: db},
+	h := &handler.Handler{
+		Products:  &shop.Products{DB: db, Locks: locks, Cache: app.cache()},
+		Orders:    &shop.Orders{DB: db, Strategy: chosen, Backlog: backlog},
+		Settings:  &shop.Settings{DB: db},
 		Responses: responses, OrderLimit: orderLimit, TrustedProxies: cfg.TrustedProxies,
+		Locks: locks, BodyLimit: int64(app.cfg.HTTP.BodyLimit), Log: app.conns.Log,
 	}
 	if app.cfg.Demo {
-		shop.Sales = &demo.Sales{Parts: parts, Log: app.conns.Log}
+		h.Sales = &demo.Sales{Parts: parts, Log: app.conns.Log}
 	}
-	shop.Jobs = service.StartJobs(db, locks, []service.Job{
-		{Name: "cancel_unpaid", Schedule: cfg.CancelUnpaid, Task: shop.Orders.CancelUnpaid},
-		{Name: "warm_cache", Schedule: cfg.WarmCache, Task: shop.Products.WarmCache},
-		{Name: "prune", Schedule: cfg.Prune, Task: shop.Settings.Prune},
+	h.Jobs = shop.StartJobs(db, locks, []shop.Job{
+		{Name: "cancel_unpaid", Schedule: cfg.CancelUnpaid, Task: h.Orders.CancelUnpaid},
+		{Name: "warm_cache", Schedule: cfg.WarmCache, Task: h.Products.WarmCache},
+		{Name: "prune", Schedule: cfg.Prune, Task: h.Settings.Prune},
 	}, app.conns.Log)
 
 	var working context.Context
 	working, app.stopWorker = context.WithCancel(context.Background())
 	app.worker.Go(func() { backlog.Work(working) })
-	app.api.Shop, app.api.Instance.Strategy = shop, cfg.Strategy
+	app.shop = h
 	return nil
 }
 
@@ -62,7 +64,7 @@ func (app *App) openShop(ctx context.Context) error {
 const keepResponses = 10 * time.Minute
 
 func (app *App) responses() (*idempotency.Store, error) {
-	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: app.db.ShopID(), Logger: app.conns.Log}
+	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: app.db.ID(), Logger: app.conns.Log}
 	if app.conns.Redis == nil {
 		return idempotency.NewMemory(cfg)
 	}
@@ -71,7 +73,8 @@ func (app *App) responses() (*idempotency.Store, error) {
 
 // limiter returns nil for no limit.
 func (app *App) limiter(limit ratelimit.Limit) (*ratelimit.Limiter, error) {
-	switch limit.Namespace = app.db.ShopID(); {
+	limit.Namespace = app.db.ID()
+	switch {
 	case limit.Rate == 0:
 		return nil, nil
 	case app.conns.Redis == nil:
@@ -82,20 +85,21 @@ func (app *App) limiter(limit ratelimit.Limit) (*ratelimit.Limiter, error) {
 }
 
 // queues keeps the table beside the stream, for the orders from before there was a Redis.
-func (app *App) queues() []strategy.Queue {
+func (app *App) queues(db *store.Store) []strategy.Queue {
 	if app.conns.Redis == nil {
-		return []strategy.Queue{app.db.Queue()}
+		return []strategy.Queue{db.Queue()}
 	}
-	return []strategy.Queue{app.db.Queue(), redisstore.NewQueue(app.conns.Redis, app.db.ShopID())}
+	return []strategy.Queue{db.Queue(), redisstore.NewQueue(app.conns.Redis, app.db.ID())}
 }
 
-// cache returns none if other instances could write without its hearing.
-func (app *App) cache() service.Cache {
+// cache returns nil if there is no Redis and other instances may share the database:
+// their writes would leave a cache in memory stale.
+func (app *App) cache() shop.Cache {
 	switch {
 	case app.conns.Redis != nil:
-		return redisstore.NewCache(app.conns.Redis, app.db.ShopID())
+		return redisstore.NewCache(app.conns.Redis, app.db.ID())
 	case app.conns.Backend.Private && sqlurl.IsFile(app.cfg.Database.Source):
-		return new(service.MemoryCache)
+		return new(shop.MemoryCache)
 	default:
 		return nil
 	}

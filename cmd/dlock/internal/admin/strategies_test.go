@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/strategy"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"

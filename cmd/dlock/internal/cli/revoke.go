@@ -13,8 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/console"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/display"
 )
@@ -103,7 +104,8 @@ func (r *revoker) revokeClaim(ctx context.Context, key, id string) error {
 	db, err := openExisting(ctx, r.Database)
 	if err == nil {
 		defer db.Close()
-		if err = service.Revoke(ctx, db, r.client, model.CommandLine, key, id); !errors.Is(err, model.ErrUnavailable) {
+		err = console.Revoke(ctx, r.client, audit.Log{DB: db}, api.CommandLine, key, id)
+		if !errors.Is(err, api.ErrUnavailable) {
 			return err
 		}
 	}

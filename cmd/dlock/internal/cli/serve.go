@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/admin"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockurl"
 )
@@ -109,7 +109,7 @@ func failure(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, model.ErrUnavailable), errors.Is(err, dlock.ErrUnavailable):
+	case errors.Is(err, api.ErrUnavailable), errors.Is(err, dlock.ErrUnavailable):
 		return exit{exitUnavailable, err}
 	default:
 		return exit{exitFailure, err}

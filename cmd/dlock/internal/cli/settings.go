@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/admin"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service/strategy"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
 )
 
 // settings are those of "dlock serve". Each has a key in the file, and a variable

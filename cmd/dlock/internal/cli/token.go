@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/store"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/internal/display"
 )
@@ -31,10 +31,10 @@ const tokenExamples = `  dlock token create grafana                 # a viewer
   dlock token list --config /etc/dlock/dlock.yaml
   dlock token remove ann`
 
-type tokenTask func(ctx context.Context, access *service.Access, name string) error
+type tokenTask func(ctx context.Context, tokens *access.Access, name string) error
 
 func newToken() *cobra.Command {
-	s, role, asJSON := newSettings(), string(model.Viewer), false
+	s, role, asJSON := newSettings(), string(api.Viewer), false
 	cmd := &cobra.Command{
 		Use: "token", Short: "Manage the tokens of the admin API", Long: tokenHelp, Example: tokenExamples, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return errors.New("want create, list, reset or remove") },
@@ -46,18 +46,18 @@ func newToken() *cobra.Command {
 		return sub
 	}
 
-	create := add("create NAME", "Make a token, and print its secret", oneName, func(ctx context.Context, access *service.Access, name string) error {
-		return printSecret(access.CreateToken(ctx, model.CommandLine, name, model.Role(role)))
+	create := add("create NAME", "Make a token, and print its secret", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
+		return printSecret(tokens.CreateToken(ctx, api.CommandLine, name, api.Role(role)))
 	})
-	create.Flags().Var(oneOf(&role, string(model.Viewer), string(model.Operator)), "role", "viewer or operator")
-	add("reset NAME", "Give a token a new secret, and print it", oneName, func(ctx context.Context, access *service.Access, name string) error {
-		return printSecret(access.ResetToken(ctx, model.CommandLine, name))
+	create.Flags().Var(oneOf(&role, string(api.Viewer), string(api.Operator)), "role", "viewer or operator")
+	add("reset NAME", "Give a token a new secret, and print it", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
+		return printSecret(tokens.ResetToken(ctx, api.CommandLine, name))
 	})
-	add("remove NAME", "End a token", oneName, func(ctx context.Context, access *service.Access, name string) error {
-		return access.RemoveToken(ctx, model.CommandLine, name)
+	add("remove NAME", "End a token", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
+		return tokens.RemoveToken(ctx, api.CommandLine, name)
 	})
-	list := add("list", "List the tokens", cobra.NoArgs, func(ctx context.Context, access *service.Access, _ string) error {
-		return listTokens(ctx, access, asJSON)
+	list := add("list", "List the tokens", cobra.NoArgs, func(ctx context.Context, tokens *access.Access, _ string) error {
+		return listTokens(ctx, tokens, asJSON)
 	})
 	list.Aliases = []string{"ls"}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -81,8 +81,8 @@ func (s *settings) onTokens(task tokenTask) func(*cobra.Command, []string) error
 			return failure(err)
 		}
 		defer db.Close()
-		err = task(cmd.Context(), &service.Access{DB: db}, append(args, "")[0])
-		if errors.As(err, new(*model.FieldError)) || errors.As(err, new(exit)) {
+		err = task(cmd.Context(), &access.Access{DB: db}, append(args, "")[0])
+		if errors.As(err, new(*api.FieldError)) || errors.As(err, new(exit)) {
 			return err
 		}
 		return failure(err)
@@ -90,15 +90,15 @@ func (s *settings) onTokens(task tokenTask) func(*cobra.Command, []string) error
 }
 
 // openExisting makes no file: in the wrong directory, that would seem to work.
-func openExisting(ctx context.Context, cfg store.Config) (*store.Store, error) {
+func openExisting(ctx context.Context, cfg database.Config) (*database.DB, error) {
 	if _, err := os.Stat(cfg.Source); err != nil && sqlurl.IsFile(cfg.Source) && !sqlurl.MayBeDSN(cfg.Source) {
 		return nil, fmt.Errorf("%w; name the database of 'dlock serve', which makes it on its first run", err)
 	}
-	return store.Open(ctx, cfg)
+	return database.Open(ctx, cfg)
 }
 
 // printSecret puts nothing else on standard output, so that a script can keep it.
-func printSecret(token service.NewToken, err error) error {
+func printSecret(token access.NewToken, err error) error {
 	if err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func printSecret(token service.NewToken, err error) error {
 	return printText(token.Secret + "\n")
 }
 
-func listTokens(ctx context.Context, access *service.Access, asJSON bool) error {
-	page, err := access.Tokens(ctx, model.Window{Limit: math.MaxInt32 - 1})
+func listTokens(ctx context.Context, tokens *access.Access, asJSON bool) error {
+	page, err := tokens.Tokens(ctx, api.Window{Limit: math.MaxInt32 - 1})
 	if err != nil {
 		return err
 	} else if asJSON {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/service"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 )
 
@@ -96,14 +96,14 @@ func length(target *time.Duration, least time.Duration) value[time.Duration] {
 	}, time.Duration.String}
 }
 
-func schedule(target *service.Schedule) value[service.Schedule] {
-	return value[service.Schedule]{target, "schedule", func(text string) (service.Schedule, error) {
-		s, err := service.ParseSchedule(text)
+func schedule(target *shop.Schedule) value[shop.Schedule] {
+	return value[shop.Schedule]{target, "schedule", func(text string) (shop.Schedule, error) {
+		s, err := shop.ParseSchedule(text)
 		if err != nil {
 			err = fmt.Errorf(`want a line of a crontab, "@every 5m" or off: %w`, err)
 		}
 		return s, err
-	}, service.Schedule.String}
+	}, shop.Schedule.String}
 }
 
 func networks(target *[]string) value[[]string] {

@@ -1,0 +1,144 @@
+// Package access decides who may use the admin service: it has the tokens, the
+// sessions, and the routes for both.
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+)
+
+// secretPrefix lets scanners for leaked secrets recognise ours.
+const secretPrefix = "dlock_"
+
+// firstToken names the operator that a first start makes.
+const firstToken = "admin"
+
+// Access checks and changes the tokens and sessions in a database.
+type Access struct {
+	DB *database.DB
+
+	// AdminToken, unless it is empty, is an operator's secret that needs no database.
+	AdminToken string
+}
+
+// ErrNoToken means that no token or session has that name or secret.
+var ErrNoToken = &api.NotFoundError{Kind: "token"}
+
+// A Token is a named credential. Its secret is known only to whoever made it.
+type Token struct {
+	Name      string   `json:"name"`
+	Role      api.Role `json:"role"`
+	CreatedAt api.Time `json:"created_at" db:"created_at"`
+}
+
+// isTokenName reports whether a token could have name.
+var isTokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,63}$`).MatchString
+
+// Validate returns a [*api.FieldError] unless t may be stored.
+func (t Token) Validate() error {
+	switch {
+	case !isTokenName(t.Name):
+		return &api.FieldError{Field: "name", Reason: `must be 1 to 64 letters, digits, ".", "_", "@" or "-", and start with a letter or a digit`}
+	case t.Role != api.Viewer && t.Role != api.Operator:
+		return &api.FieldError{Field: "role", Reason: "must be viewer or operator"}
+	}
+	return nil
+}
+
+// A NewToken is a token with its secret, which is never shown again.
+type NewToken struct {
+	Token
+	Secret string `json:"token"`
+}
+
+// hash needs no salt or slow algorithm, since every stored secret is random.
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Authenticate returns whose secret it is, or [ErrNoToken]. It asks the
+// database every time, so a token that is removed stops working on every instance.
+func (a *Access) Authenticate(ctx context.Context, secret string) (api.Actor, error) {
+	if a.AdminToken != "" && subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(hash(a.AdminToken))) == 1 {
+		return api.ConfiguredToken, nil
+	} else if !strings.HasPrefix(secret, secretPrefix) {
+		return api.Actor{}, ErrNoToken
+	}
+	token, err := a.tokenWithHash(ctx, hash(secret))
+	return api.Actor{Name: token.Name, Role: token.Role}, err
+}
+
+// EnsureToken makes the token "admin" and returns its secret, if there would otherwise be no way in.
+func (a *Access) EnsureToken(ctx context.Context) (secret string, err error) {
+	if tokens, err := a.Tokens(ctx, api.Window{Limit: 1}); err != nil || len(tokens.Items) > 0 || a.AdminToken != "" {
+		return "", err
+	}
+	token, err := a.CreateToken(ctx, api.CommandLine, firstToken, api.Operator)
+	if errors.As(err, new(*api.StateError)) { // another instance was first
+		return "", nil
+	}
+	return token.Secret, err
+}
+
+func newToken(name string, role api.Role) NewToken {
+	return NewToken{Token{Name: name, Role: role, CreatedAt: api.Now()}, secretPrefix + rand.Text()}
+}
+
+// CreateToken makes a token whose name is free.
+func (a *Access) CreateToken(ctx context.Context, by api.Actor, name string, role api.Role) (NewToken, error) {
+	token := newToken(name, role)
+	if err := token.Validate(); err != nil {
+		return token, err
+	}
+	err := a.DB.Update(ctx, func(tx *database.Tx) error {
+		if err := insertToken(tx, token.Token, hash(token.Secret)); err != nil {
+			return err
+		}
+		return audit.Add(tx, by.Did("token.create", name, string(role)))
+	})
+	if errors.Is(err, api.ErrExists) {
+		err = &api.StateError{Reason: "a token has that name already"}
+	}
+	return token, err
+}
+
+// ResetToken gives a token a new secret, in place of one that was lost or has leaked.
+func (a *Access) ResetToken(ctx context.Context, by api.Actor, name string) (token NewToken, err error) {
+	err = a.change(ctx, by, "token.reset", name, func(tx *database.Tx, old Token) error {
+		token = newToken(name, old.Role)
+		return updateToken(tx, token.Token, hash(token.Secret))
+	})
+	return token, err
+}
+
+// RemoveToken ends a token at once.
+func (a *Access) RemoveToken(ctx context.Context, by api.Actor, name string) error {
+	return a.change(ctx, by, "token.remove", name, func(tx *database.Tx, _ Token) error { return deleteToken(tx, name) })
+}
+
+func (a *Access) change(ctx context.Context, by api.Actor, action, name string, change func(*database.Tx, Token) error) error {
+	if !isTokenName(name) {
+		return ErrNoToken
+	}
+	return a.DB.Update(ctx, func(tx *database.Tx) error {
+		old, err := lockToken(tx, name)
+		if err == nil {
+			err = change(tx, old)
+		}
+		if err != nil {
+			return err
+		}
+		return audit.Add(tx, by.Did(action, name, string(old.Role)))
+	})
+}

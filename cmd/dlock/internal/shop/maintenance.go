@@ -1,0 +1,98 @@
+package shop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+)
+
+// These are the tasks of the shop's jobs.
+
+const (
+	choreBatch = 500
+	day        = 24 * time.Hour
+)
+
+// CancelUnpaid cancels the orders that have waited too long for payment.
+func (s *Orders) CancelUnpaid(ctx context.Context, by api.Actor) (report string, err error) {
+	cancelled := 0
+	defer func() { report = fmt.Sprint("orders cancelled: ", cancelled) }()
+	settings, err := s.DB.Settings(ctx)
+	if err != nil || settings.UnpaidMinutes == 0 {
+		return "", err
+	}
+	cutoff := api.Ago(time.Duration(settings.UnpaidMinutes) * time.Minute)
+	for {
+		ids, err := s.DB.OrdersIdleSince(ctx, model.Created, cutoff, choreBatch)
+		if err != nil || len(ids) == 0 {
+			return "", err
+		}
+		for _, id := range ids {
+			if unpaid, err := s.cancelIfUnpaid(ctx, by, id); err != nil {
+				return "", err
+			} else if unpaid {
+				cancelled++
+			}
+		}
+	}
+}
+
+// cancelIfUnpaid spares an order that has been paid since it was listed.
+func (s *Orders) cancelIfUnpaid(ctx context.Context, by api.Actor, id string) (unpaid bool, err error) {
+	err = s.DB.Update(ctx, func(tx *store.Tx) error {
+		order, err := tx.LockOrder(id)
+		if unpaid = order.Status == model.Created; !unpaid {
+			return err
+		}
+		return changeStatus(tx, by, &order, model.Cancelled)
+	})
+	return unpaid, err
+}
+
+// WarmCache rebuilds the entries that are missing. It passes over a product whose lock is busy.
+func (s *Products) WarmCache(ctx context.Context, _ api.Actor) (report string, err error) {
+	if s.Cache == nil {
+		return "there is no cache without Redis", nil
+	}
+	warmed := 0
+	defer func() { report = fmt.Sprint("entries rebuilt: ", warmed) }()
+	for w, more := (api.Window{Limit: choreBatch}), true; more; more = w.After != "" {
+		page, err := s.DB.Products(ctx, w)
+		if err != nil {
+			return "", err
+		}
+		for _, p := range page.Items {
+			if _, rebuilt, err := s.cachedName(ctx, p.SKU); err != nil && !errors.Is(err, dlock.ErrBusy) && !errors.Is(err, model.ErrNoProduct) {
+				return "", err
+			} else if rebuilt {
+				warmed++
+			}
+		}
+		w.After = page.Next
+	}
+	return "", nil
+}
+
+// Prune deletes what the settings no longer keep. Orders that have stock are kept for ever.
+func (s *Settings) Prune(ctx context.Context, _ api.Actor) (report string, err error) {
+	settings, err := s.Get(ctx)
+	if err != nil {
+		return "nothing deleted", err
+	}
+	history, audit := api.Ago(time.Duration(settings.HistoryDays)*day), api.Ago(time.Duration(settings.AuditDays)*day)
+	count := func(deleted int64, failure error) int64 {
+		err = errors.Join(err, failure)
+		return deleted
+	}
+	count(s.DB.PruneAdjustments(ctx, history))
+	report = fmt.Sprintf("deleted %d orders, %d runs, %d audit entries and %d fences",
+		count(s.DB.PruneOrders(ctx, model.Cancelled, history))+count(s.DB.PruneOrders(ctx, model.Rejected, history)),
+		count(s.DB.PruneRuns(ctx, history)), count(s.DB.AuditLog().Prune(ctx, audit)), count(s.DB.PruneFences(ctx, day)))
+	return report, err
+}

@@ -1,0 +1,143 @@
+package redisstore
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+)
+
+//go:embed queue.lua
+var queueSource string
+
+var queueScript = redis.NewScript(queueSource)
+
+// A lock lets only one worker read at a time, so they all share a name.
+const (
+	group    = "workers"
+	consumer = "worker"
+)
+
+// A Queue is the queue of orders, on a stream. Its methods are those of strategy.Queue.
+type Queue struct {
+	rdb                        redis.UniversalClient
+	stream, payloads, failures string
+}
+
+// NewQueue returns the queue of the shop with that id.
+func NewQueue(rdb redis.UniversalClient, shopID string) *Queue {
+	prefix := keyPrefix + "{" + shopID + "}:" // one slot of a Cluster
+	return &Queue{rdb, prefix + "orders", prefix + "payloads", prefix + "dead"}
+}
+
+func (q *Queue) perform(ctx context.Context, args ...any) error {
+	outcome, err := run(ctx, q.rdb, queueScript, []string{q.stream, q.payloads, q.failures}, args...)
+	return cmp.Or(err, []error{nil, api.ErrExists, model.ErrQueueFull}[outcome])
+}
+
+// Push adds a message.
+func (q *Queue) Push(ctx context.Context, m model.Message, capacity int) error {
+	return q.perform(ctx, "push", m.ID, m.Payload, capacity)
+}
+
+// Remove forgets a message.
+func (q *Queue) Remove(ctx context.Context, m model.Message) error {
+	return q.perform(ctx, "remove", m.ID, m.Receipt)
+}
+
+// Bury makes a message a dead letter.
+func (q *Queue) Bury(ctx context.Context, m model.Message) error {
+	return q.perform(ctx, "bury", m.ID, m.Receipt, m.Failure)
+}
+
+// Revive has a dead letter wait again.
+func (q *Queue) Revive(ctx context.Context, id string) error { return q.perform(ctx, "revive", id) }
+
+// Waiting counts the messages that are not dead letters.
+func (q *Queue) Waiting(ctx context.Context) (int64, error) {
+	return call(ctx, func(ctx context.Context) (int64, error) { return q.rdb.XLen(ctx, q.stream).Result() })
+}
+
+// Find returns a message, or [model.ErrNoOrder].
+func (q *Queue) Find(ctx context.Context, id string) (model.Message, error) {
+	found, err := q.complete(ctx, []model.Message{{ID: id}})
+	if err != nil || found[0].Payload == "" {
+		return model.Message{}, cmp.Or[error](err, model.ErrNoOrder)
+	}
+	return found[0], nil
+}
+
+// Next reclaims the messages that were delivered and never removed, as by a
+// worker that died, before it reads any new one.
+func (q *Queue) Next(ctx context.Context, limit int) ([]model.Message, error) {
+	entries, err := call(ctx, func(ctx context.Context) ([]redis.XMessage, error) { return q.read(ctx, int64(limit)) })
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]model.Message, len(entries))
+	for i, entry := range entries {
+		messages[i] = model.Message{ID: fmt.Sprint(entry.Values["id"]), Receipt: entry.ID}
+	}
+	return q.complete(ctx, messages)
+}
+
+func (q *Queue) read(ctx context.Context, limit int64) ([]redis.XMessage, error) {
+	reclaimed, _, err := q.rdb.XAutoClaim(ctx, &redis.XAutoClaimArgs{Stream: q.stream, Group: group, Consumer: consumer, Start: "0", Count: limit}).Result()
+	if redis.HasErrorPrefix(err, "NOGROUP") {
+		err = q.rdb.XGroupCreateMkStream(ctx, q.stream, group, "0").Err()
+	}
+	if len(reclaimed) > 0 || (err != nil && !redis.HasErrorPrefix(err, "BUSYGROUP")) {
+		return reclaimed, err
+	}
+	streams, err := q.rdb.XReadGroup(ctx, &redis.XReadGroupArgs{Streams: []string{q.stream, ">"}, Group: group, Consumer: consumer, Count: limit, Block: -1}).Result()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return streams[0].Messages, nil
+}
+
+// DeadLetters returns up to limit of them.
+func (q *Queue) DeadLetters(ctx context.Context, limit int) ([]model.Message, error) {
+	ids, err := call(ctx, func(ctx context.Context) ([]string, error) { return q.rdb.HKeys(ctx, q.failures).Result() })
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(ids)
+	messages := make([]model.Message, min(len(ids), limit))
+	for i := range messages {
+		messages[i].ID = ids[i]
+	}
+	return q.complete(ctx, messages)
+}
+
+// complete fills in the payloads and failures of messages. One that has been removed has neither.
+func (q *Queue) complete(ctx context.Context, messages []model.Message) ([]model.Message, error) {
+	if len(messages) == 0 {
+		return nil, nil
+	}
+	ids := make([]string, len(messages))
+	for i, m := range messages {
+		ids[i] = m.ID
+	}
+	return call(ctx, func(ctx context.Context) ([]model.Message, error) {
+		pipe := q.rdb.Pipeline()
+		payloads, failures := pipe.HMGet(ctx, q.payloads, ids...), pipe.HMGet(ctx, q.failures, ids...)
+		if _, err := pipe.Exec(ctx); err != nil {
+			return nil, err
+		}
+		for i := range messages {
+			messages[i].Payload, _ = payloads.Val()[i].(string)
+			messages[i].Failure, _ = failures.Val()[i].(string)
+		}
+		return messages, nil
+	})
+}
