@@ -95,14 +95,14 @@ func instancesNeverOversell(t *testing.T, url string) {
 	for range rounds {
 		instances[0].want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":5}`)
 		instances[1].want(http.StatusOK, "PUT", "/products/cup", `{"name":"Cup","stock":100}`)
-		testenv.Equal(t, "sold", rush(t, instances), stock)
+		testenv.Equal(t, "sold", buyAtOnce(t, instances), stock)
 		testenv.Equal(t, "tea left", instances[2].stock("tea"), 0)
 		testenv.Equal(t, "cups left", instances[2].stock("cup"), 100-2*stock)
 	}
 }
 
-// rush sends buyers of one tea and two cups to all the instances, and returns how many succeed.
-func rush(t *testing.T, instances []instance) int32 {
+// buyAtOnce sends buyers of one tea and two cups to all the instances, and returns how many succeed.
+func buyAtOnce(t *testing.T, instances []instance) int32 {
 	var sold atomic.Int32
 	var buyers sync.WaitGroup
 	for i := range 18 {

@@ -14,20 +14,20 @@ import (
 )
 
 func TestBenchReportsAndTouchesOnlyItsOwnKeys(t *testing.T) {
-	r := newRunRig(t)
-	lease := locktest.Take(t, r.client.Mutex("0"))
-	cmd := command(t, r.dir, "bench", "--backend", r.server.URL(), "--workers", "8", "--clients", "2", "--keys", "3", "--duration", "1h")
+	f := newFixture(t)
+	lease := locktest.Take(t, f.client.Mutex("0"))
+	cmd := command(t, f.dir, "bench", "--backend", f.server.URL(), "--workers", "8", "--clients", "2", "--keys", "3", "--duration", "1h")
 	p := launch(t, cmd)
 	testenv.OK(t, p.AwaitOutput("2s of 1h0m0s: "))
-	for _, key := range r.rdb.Keys(t.Context(), "lock:*").Val() {
+	for _, key := range f.rdb.Keys(t.Context(), "lock:*").Val() {
 		testenv.Equal(t, key+" is the application's or its own", key == "lock:0" || strings.HasPrefix(key, "lock:dlock-bench:"), true)
 	}
 	p.Signal(t, os.Interrupt)
 	wantExit(t, p, 0, "8 workers in 2 clients on 3 keys, holding 1ms", "P99 WAIT", "FAIRNESS", "WAIT UP TO", "#")
-	testenv.Equal(t, "what is left", len(r.rdb.Keys(t.Context(), "*dlock-bench*").Val()), 0)
+	testenv.Equal(t, "what is left", len(f.rdb.Keys(t.Context(), "*dlock-bench*").Val()), 0)
 	testenv.OK(t, lease.Unlock())
 
-	_, afterProgress, _ := strings.Cut(r.dlock(0, "bench", "--duration", "0.5", "--hold", "0", "--json"), "{")
+	_, afterProgress, _ := strings.Cut(f.dlock(0, "bench", "--duration", "0.5", "--hold", "0", "--json"), "{")
 	var result contention.Result
 	testenv.OK(t, json.Unmarshal([]byte("{"+afterProgress), &result))
 	var waits int64
@@ -36,6 +36,6 @@ func TestBenchReportsAndTouchesOnlyItsOwnKeys(t *testing.T) {
 	}
 	testenv.Equal(t, "the histogram has every grant", waits > 0 && waits == result.Grants, true)
 
-	r.server.Kill()
-	testenv.Contains(t, r.dlock(69, "bench"), "unavailable")
+	f.server.Kill()
+	testenv.Contains(t, f.dlock(69, "bench"), "unavailable")
 }

@@ -26,21 +26,21 @@ func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
 				t.Parallel()
 				strategy, _, inTable := strings.Cut(variant, " ")
 				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + api.NewID()
-				crashDuringARush(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "2", "--db", server.NewDatabase(t))
+				crashWhileSelling(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "2", "--db", server.NewDatabase(t))
 			})
 		}
 	})
 }
 
-// A fleet is two instances, of which either may be dead.
-type fleet struct {
+// An instancePair is two instances, of which either may be dead.
+type instancePair struct {
 	*testing.T
 	members [2]atomic.Pointer[instance]
 	turn    atomic.Int64
 }
 
-// insist sends a request to one instance after another until it has a final answer.
-func (f *fleet) insist(method, path, body string, headers ...string) (order model.Order) {
+// retry sends a request to one instance after another until it has a final answer.
+func (f *instancePair) retry(method, path, body string, headers ...string) (order model.Order) {
 	var status int
 	var answer string
 	answered := testenv.Eventually(func() bool {
@@ -61,24 +61,24 @@ func (f *fleet) insist(method, path, body string, headers ...string) (order mode
 }
 
 // buy returns the order once it is settled, and cancels every third.
-func (f *fleet) buy(n int64) model.Order {
-	order := f.insist("POST", "/orders", `{"items":[{"sku":"tea","quantity":2},{"sku":"cup","quantity":1}]}`, "Idempotency-Key", fmt.Sprint(n))
+func (f *instancePair) buy(n int64) model.Order {
+	order := f.retry("POST", "/orders", `{"items":[{"sku":"tea","quantity":2},{"sku":"cup","quantity":1}]}`, "Idempotency-Key", fmt.Sprint(n))
 	testenv.Await(f, "the order is settled", func() bool {
 		if order.Status == model.Queued {
 			time.Sleep(20 * time.Millisecond)
-			order = f.insist("GET", "/orders/"+order.ID, "")
+			order = f.retry("GET", "/orders/"+order.ID, "")
 		}
 		return order.Status != model.Queued
 	})
 	if order.Status == model.Created && n%3 == 0 {
-		order = f.insist("POST", "/orders/"+order.ID+"/cancel", "")
+		order = f.retry("POST", "/orders/"+order.ID+"/cancel", "")
 	}
 	return order
 }
 
-func crashDuringARush(t *testing.T, flags ...string) {
+func crashWhileSelling(t *testing.T, flags ...string) {
 	const orders, stock, kills = 90, 101, 3
-	f, dir := &fleet{T: t}, t.TempDir()
+	f, dir := &instancePair{T: t}, t.TempDir()
 	start := func(i int) {
 		in := serve(t, dir, adminToken, flags...)
 		in.await()
@@ -87,7 +87,7 @@ func crashDuringARush(t *testing.T, flags ...string) {
 	start(0)
 	start(1)
 	for _, sku := range []string{"tea", "cup"} {
-		f.insist("PUT", "/products/"+sku, fmt.Sprintf(`{"name":"x","stock":%d}`, stock))
+		f.retry("PUT", "/products/"+sku, fmt.Sprintf(`{"name":"x","stock":%d}`, stock))
 	}
 
 	var mu sync.Mutex
@@ -121,7 +121,8 @@ func crashDuringARush(t *testing.T, flags ...string) {
 	testenv.Equal(t, "orders stored", len(stored.Items), len(told))
 	var sold int32
 	for _, order := range stored.Items {
-		if testenv.Equal(t, "its status", order.Status, told[order.ID]); order.Status == model.Created {
+		testenv.Equal(t, "its status", order.Status, told[order.ID])
+		if order.Status == model.Created {
 			sold++
 		}
 	}

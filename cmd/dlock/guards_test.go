@@ -15,23 +15,23 @@ import (
 	"github.com/go-dlock/dlock/internal/testenv/zktest"
 )
 
-// forAges is a period that no test sees the end of.
-const forAges = "--once-per 1000000h "
+// oncePerCentury is a period that no test sees the end of.
+const oncePerCentury = "--once-per 1000000h "
 
 func TestOncePerRunsOnOneHost(t *testing.T) {
-	r := newRunRig(t)
-	wantExit(t, launch(t, command(t, r.dir, strings.Fields("run --backend "+r.server.URL()+" "+forAges+"k -- ./missing")...)), 127)
-	lease := locktest.Take(t, r.client.Mutex("k"))
-	wantExit(t, r.run(forAges+"-n", "echo ran"), 1, "still going")
-	waiting := r.run(forAges, "echo ran")
-	r.awaitQueue()
+	f := newFixture(t)
+	wantExit(t, launch(t, command(t, f.dir, strings.Fields("run --backend "+f.server.URL()+" "+oncePerCentury+"k -- ./missing")...)), 127)
+	lease := locktest.Take(t, f.client.Mutex("k"))
+	wantExit(t, f.run(oncePerCentury+"-n", "echo ran"), 1, "still going")
+	waiting := f.run(oncePerCentury, "echo ran")
+	f.awaitQueue()
 	waiting.Signal(t, syscall.SIGTERM)
 	waiting.ExitCode(t)
 	testenv.OK(t, lease.Unlock())
 
 	var hosts []*testenv.Process
 	for range 4 {
-		hosts = append(hosts, r.run(forAges, "echo ran; exit 3"))
+		hosts = append(hosts, f.run(oncePerCentury, "echo ran; exit 3"))
 	}
 	statuses, output := 0, ""
 	for _, host := range hosts {
@@ -39,39 +39,39 @@ func TestOncePerRunsOnOneHost(t *testing.T) {
 	}
 	testenv.Equal(t, "the output", output, "ran\n")
 	testenv.Equal(t, "the sum of the statuses", statuses, 3)
-	wantExit(t, r.run(forAges, "exit 3"), 0)
+	wantExit(t, f.run(oncePerCentury, "exit 3"), 0)
 
-	r.server.Kill()
-	wantExit(t, r.run(forAges, "true"), 69, "unavailable")
+	f.server.Kill()
+	wantExit(t, f.run(oncePerCentury, "true"), 69, "unavailable")
 }
 
 func TestOncePerHoldsTheLockWithItsRecordsElsewhere(t *testing.T) {
-	r := newRunRig(t)
+	f := newFixture(t)
 	records := redistest.Start(t)
-	p := r.start(forAges+"--redis "+records.URL(), "echo ready; exec sleep 600")
-	locktest.WantBusy(t, r.client.Mutex("k"))
+	p := f.start(oncePerCentury+"--redis "+records.URL(), "echo ready; exec sleep 600")
+	locktest.WantBusy(t, f.client.Mutex("k"))
 	testenv.Equal(t, "records", records.Client(t).DBSize(t.Context()).Val(), 1)
-	testenv.OK(t, r.rdb.Del(t.Context(), "lock:k").Err())
+	testenv.OK(t, f.rdb.Del(t.Context(), "lock:k").Err())
 	wantExit(t, p, 75)
 }
 
 func TestKillBetweenCommitAndReplyMakesNoSecondOrder(t *testing.T) {
-	r := newRunRig(t)
-	proxy := testenv.NewProxy(t, r.server.Addr)
-	doomed := serve(t, r.dir, adminToken, "--ttl", "2", "--backend", r.server.URL(), "--redis", "redis://"+proxy.Addr)
-	other := serve(t, r.dir, adminToken, "--backend", r.server.URL())
-	doomed.await()
+	f := newFixture(t)
+	proxy := testenv.NewProxy(t, f.server.Addr)
+	victim := serve(t, f.dir, adminToken, "--ttl", "2", "--backend", f.server.URL(), "--redis", "redis://"+proxy.Addr)
+	other := serve(t, f.dir, adminToken, "--backend", f.server.URL())
+	victim.await()
 	other.await()
 	other.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":5}`)
 
 	proxy.Apply(func(c *testenv.Chunk) bool {
 		if bytes.Contains(c.Data, []byte("dlock1 done")) {
-			doomed.Kill()
+			victim.Kill()
 			return false
 		}
 		return true
 	})
-	doomed.want(0, "POST", "/orders", oneTea, "Idempotency-Key", "k")
+	victim.want(0, "POST", "/orders", oneTea, "Idempotency-Key", "k")
 	testenv.Equal(t, "the stock", other.stock("tea"), 4)
 	testenv.Await(t, "the key is no longer in flight", func() bool {
 		status, _ := other.call("POST", "/orders", oneTea, "Idempotency-Key", "k")
@@ -82,9 +82,9 @@ func TestKillBetweenCommitAndReplyMakesNoSecondOrder(t *testing.T) {
 }
 
 func TestInstancesShareARateLimitThroughRedis(t *testing.T) {
-	r := newRunRig(t)
-	flags := strings.Fields("--rate-limit 1/h --burst 2 --trusted-proxies 10.0.0.0/8,127.0.0.1 --backend " + r.server.URL())
-	a, b, alone := serve(t, r.dir, adminToken, flags...), serve(t, r.dir, adminToken, flags...), serve(t, t.TempDir(), adminToken, flags[:2]...)
+	f := newFixture(t)
+	flags := strings.Fields("--rate-limit 1/h --burst 2 --trusted-proxies 10.0.0.0/8,127.0.0.1 --backend " + f.server.URL())
+	a, b, alone := serve(t, f.dir, adminToken, flags...), serve(t, f.dir, adminToken, flags...), serve(t, t.TempDir(), adminToken, flags[:2]...)
 	for _, in := range []instance{a, b, alone} {
 		in.await()
 		in.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":9}`)

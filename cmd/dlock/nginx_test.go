@@ -35,7 +35,7 @@ func startNginx(t *testing.T, front string, instances [2]string) {
 }
 
 func TestRollingRestartBehindNginxFailsNoOrder(t *testing.T) {
-	r := newRunRig(t)
+	f := newFixture(t)
 	var addrs [3]string
 	for i := range addrs {
 		port, err := testenv.ReservePort()
@@ -45,7 +45,7 @@ func TestRollingRestartBehindNginxFailsNoOrder(t *testing.T) {
 	}
 	var instances [2]instance
 	start := func(i int) {
-		instances[i] = serve(t, r.dir, adminToken, "--config", abs(t, "../../configs/dlock.yaml"), "--db", "dlock.db", "--backend", r.server.URL(), "--listen", addrs[i])
+		instances[i] = serve(t, f.dir, adminToken, "--config", abs(t, "../../configs/dlock.yaml"), "--db", "dlock.db", "--backend", f.server.URL(), "--listen", addrs[i])
 		instances[i].await()
 	}
 	start(0)

@@ -19,8 +19,8 @@ import (
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
 
-// A runRig is a Redis server, a client of it, and a directory for scripts.
-type runRig struct {
+// A fixture is a Redis server, a client of it, and a directory for scripts.
+type fixture struct {
 	*testing.T
 	server *redistest.Server
 	rdb    *redis.Client
@@ -28,56 +28,56 @@ type runRig struct {
 	dir    string
 }
 
-func newRunRig(t *testing.T) *runRig {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	r := &runRig{T: t, server: redistest.Start(t), dir: t.TempDir()}
-	r.rdb = r.server.Client(t)
-	backend, err := dlockredis.New(r.rdb, nil)
+	f := &fixture{T: t, server: redistest.Start(t), dir: t.TempDir()}
+	f.rdb = f.server.Client(t)
+	backend, err := dlockredis.New(f.rdb, nil)
 	testenv.OK(t, err)
-	r.client = locktest.NewClient(t, backend, dlock.Config{})
-	return r
+	f.client = locktest.NewClient(t, backend, dlock.Config{})
+	return f
 }
 
 // command returns "dlock run flags k -- sh -c script".
-func (r *runRig) command(flags, script string) *exec.Cmd {
-	cmd := command(r.T, r.dir, append(strings.Fields("run "+flags+" k -- sh -c"), script)...)
-	cmd.Env = append(cmd.Env, "DLOCK_BACKEND="+r.server.URL())
+func (f *fixture) command(flags, script string) *exec.Cmd {
+	cmd := command(f.T, f.dir, append(strings.Fields("run "+flags+" k -- sh -c"), script)...)
+	cmd.Env = append(cmd.Env, "DLOCK_BACKEND="+f.server.URL())
 	return cmd
 }
 
-func (r *runRig) run(flags, script string) *testenv.Process {
-	return launch(r.T, r.command(flags, script))
+func (f *fixture) run(flags, script string) *testenv.Process {
+	return launch(f.T, f.command(flags, script))
 }
 
 // start runs a script, and returns once it has printed "ready".
-func (r *runRig) start(flags, script string) *testenv.Process {
-	p := r.run(flags, script)
-	testenv.OK(r, p.AwaitOutput("ready"))
+func (f *fixture) start(flags, script string) *testenv.Process {
+	p := f.run(flags, script)
+	testenv.OK(f, p.AwaitOutput("ready"))
 	return p
 }
 
-func (r *runRig) awaitQueue() {
-	testenv.Await(r, "somebody waits", func() bool { return len(r.rdb.Keys(r.Context(), "dlock:*:queue:*").Val()) == 1 })
+func (f *fixture) awaitQueue() {
+	testenv.Await(f, "somebody waits", func() bool { return len(f.rdb.Keys(f.Context(), "dlock:*:queue:*").Val()) == 1 })
 }
 
 func TestRunPassesOnInputOutputEnvironmentAndStatus(t *testing.T) {
-	r := newRunRig(t)
-	cmd := r.command("", `read line; echo "$line on $DLOCK_KEY"; [ "$DLOCK_TOKEN" -gt 1 ] && echo fenced >&2; exit 7`)
+	f := newFixture(t)
+	cmd := f.command("", `read line; echo "$line on $DLOCK_KEY"; [ "$DLOCK_TOKEN" -gt 1 ] && echo fenced >&2; exit 7`)
 	cmd.Stdin = strings.NewReader("hello\n")
 	p := launch(t, cmd)
 	wantExit(t, p, 7)
 	testenv.Equal(t, "the output", p.Output.String(), "hello on k\nfenced\n")
-	locktest.WantFree(t, r.client.Mutex("k"))
+	locktest.WantFree(t, f.client.Mutex("k"))
 
-	wantExit(t, r.run("", "kill -KILL $$"), 137)
-	locktest.WantFree(t, r.client.Mutex("k"))
+	wantExit(t, f.run("", "kill -KILL $$"), 137)
+	locktest.WantFree(t, f.client.Mutex("k"))
 }
 
 func TestRunsExcludeEachOther(t *testing.T) {
-	r := newRunRig(t)
+	f := newFixture(t)
 	var runs []*testenv.Process
 	for range 6 {
-		runs = append(runs, r.run("", "mkdir inside && sleep 0.1 && rmdir inside"))
+		runs = append(runs, f.run("", "mkdir inside && sleep 0.1 && rmdir inside"))
 	}
 	for _, p := range runs {
 		wantExit(t, p, 0)
@@ -85,60 +85,60 @@ func TestRunsExcludeEachOther(t *testing.T) {
 }
 
 func TestRunHoldsForManyTTLs(t *testing.T) {
-	r := newRunRig(t)
-	wantExit(t, r.run("--ttl 2", `sleep 5; ! "$DLOCK" run -n k -- true`), 0, "busy")
+	f := newFixture(t)
+	wantExit(t, f.run("--ttl 2", `sleep 5; ! "$DLOCK" run -n k -- true`), 0, "busy")
 }
 
 func TestRunOnABusyLock(t *testing.T) {
-	r := newRunRig(t)
-	lease := locktest.Take(t, r.client.Mutex("k"))
+	f := newFixture(t)
+	lease := locktest.Take(t, f.client.Mutex("k"))
 	for flags, status := range map[string]int{"-n": 1, "-w 0": 1, "-w 0.001": 1, "-w 200ms": 1, "-w 1.5 -E 9": 9} {
-		wantExit(t, r.run(flags, "exit 5"), status, "busy")
+		wantExit(t, f.run(flags, "exit 5"), status, "busy")
 	}
-	skipped := r.run("-n -E 0", "echo ran")
+	skipped := f.run("-n -E 0", "echo ran")
 	wantExit(t, skipped, 0)
 	testenv.Equal(t, "the output", skipped.Output.String(), "")
 
-	quitter := r.run("", "exit 5")
-	r.awaitQueue()
+	quitter := f.run("", "exit 5")
+	f.awaitQueue()
 	quitter.Signal(t, syscall.SIGTERM)
 	wantExit(t, quitter, 143)
 	testenv.OK(t, lease.Unlock())
-	wantExit(t, r.run("-w 0.001", "exit 5"), 5)
+	wantExit(t, f.run("-w 0.001", "exit 5"), 5)
 }
 
 func TestRunSharedAndCounted(t *testing.T) {
-	r := newRunRig(t)
-	reader := locktest.Take(t, r.client.RWMutex("k").Reader())
-	wantExit(t, r.run("-n -s", "true"), 0)
-	wantExit(t, r.run("-n", "true"), 1)
+	f := newFixture(t)
+	reader := locktest.Take(t, f.client.RWMutex("k").Reader())
+	wantExit(t, f.run("-n -s", "true"), 0)
+	wantExit(t, f.run("-n", "true"), 1)
 	testenv.OK(t, reader.Unlock())
 
-	locktest.Take(t, r.client.Semaphore("k", 2))
-	wantExit(t, r.run("-n --limit 2", `"$DLOCK" run -n -E 9 --limit 2 k -- true`), 9)
-	wantExit(t, r.run("--limit 3", "true"), 64, "limit of 2")
+	locktest.Take(t, f.client.Semaphore("k", 2))
+	wantExit(t, f.run("-n --limit 2", `"$DLOCK" run -n -E 9 --limit 2 k -- true`), 9)
+	wantExit(t, f.run("--limit 3", "true"), 64, "limit of 2")
 }
 
 func TestRunWithoutItsStoreIs69(t *testing.T) {
-	r := newRunRig(t)
-	r.server.Kill()
+	f := newFixture(t)
+	f.server.Kill()
 	for _, flags := range []string{"", "-n -E 0", "-w 1.2"} {
-		wantExit(t, r.run(flags, "true"), 69, r.server.Addr)
+		wantExit(t, f.run(flags, "true"), 69, f.server.Addr)
 	}
 }
 
 func TestRunOfWhatCannotRun(t *testing.T) {
-	r := newRunRig(t)
-	testenv.OK(t, os.WriteFile(filepath.Join(r.dir, "plain"), nil, 0o600))
+	f := newFixture(t)
+	testenv.OK(t, os.WriteFile(filepath.Join(f.dir, "plain"), nil, 0o600))
 	for name, status := range map[string]int{"no-such-command": 127, "./missing": 127, "./plain": 126} {
-		wantExit(t, launch(t, command(t, r.dir, "run", "--backend", r.server.URL(), "k", "--", name)), status, name)
-		locktest.WantFree(t, r.client.Mutex("k"))
+		wantExit(t, launch(t, command(t, f.dir, "run", "--backend", f.server.URL(), "k", "--", name)), status, name)
+		locktest.WantFree(t, f.client.Mutex("k"))
 	}
 }
 
 func TestRunPassesOnSignalsAndHoldsMeanwhile(t *testing.T) {
-	r := newRunRig(t)
-	p := r.start("", `trap 'echo usr1' USR1; trap '"$DLOCK" run -n k -- true; exit 3' TERM; echo ready; while :; do sleep 0.05; done`)
+	f := newFixture(t)
+	p := f.start("", `trap 'echo usr1' USR1; trap '"$DLOCK" run -n k -- true; exit 3' TERM; echo ready; while :; do sleep 0.05; done`)
 	p.Signal(t, syscall.SIGUSR1)
 	testenv.OK(t, p.AwaitOutput("usr1"))
 	p.Signal(t, syscall.SIGTERM)

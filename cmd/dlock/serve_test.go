@@ -133,43 +133,43 @@ func TestServeNeedsNothingElseAndKeepsItsData(t *testing.T) {
 }
 
 func TestInstanceOnMemorySharesItsDatabaseWithNobody(t *testing.T) {
-	r := newRunRig(t)
-	onMemory := serve(t, r.dir, adminToken)
+	f := newFixture(t)
+	onMemory := serve(t, f.dir, adminToken)
 	onMemory.await()
-	testenv.OK(t, os.Symlink("dlock.db", filepath.Join(r.dir, "alias.db")))
-	wantExit(t, serve(t, r.dir, adminToken, "--db", "alias.db").Process, 1, "--backend")
-	wantExit(t, serve(t, r.dir, adminToken, "--backend", r.server.URL()).Process, 1, "--backend")
+	testenv.OK(t, os.Symlink("dlock.db", filepath.Join(f.dir, "alias.db")))
+	wantExit(t, serve(t, f.dir, adminToken, "--db", "alias.db").Process, 1, "--backend")
+	wantExit(t, serve(t, f.dir, adminToken, "--backend", f.server.URL()).Process, 1, "--backend")
 
 	onMemory.Kill()
-	serve(t, r.dir, adminToken, "--backend", r.server.URL()).await()
-	wantExit(t, serve(t, r.dir, adminToken).Process, 1, "--backend")
+	serve(t, f.dir, adminToken, "--backend", f.server.URL()).await()
+	wantExit(t, serve(t, f.dir, adminToken).Process, 1, "--backend")
 }
 
 func TestShutdownFinishesTheOrdersUnderWay(t *testing.T) {
-	r := newRunRig(t)
-	in := serve(t, r.dir, adminToken, "--backend", r.server.URL())
+	f := newFixture(t)
+	in := serve(t, f.dir, adminToken, "--backend", f.server.URL())
 	in.await()
 	in.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
-	lease := locktest.Take(t, r.client.Mutex("product:tea"))
+	lease := locktest.Take(t, f.client.Mutex("product:tea"))
 	ordered := make(chan int)
 	go func() {
 		status, _ := in.call("POST", "/orders", oneTea)
 		ordered <- status
 	}()
-	r.awaitQueue()
+	f.awaitQueue()
 
 	in.Signal(t, syscall.SIGTERM)
 	testenv.OK(t, in.AwaitOutput("shutting down"))
 	testenv.OK(t, lease.Unlock())
 	testenv.Equal(t, "the order's status", testenv.Receive(t, ordered), http.StatusCreated)
 	wantExit(t, in.Process, 0)
-	locktest.WantFree(t, r.client.Mutex("product:tea"))
+	locktest.WantFree(t, f.client.Mutex("product:tea"))
 }
 
 func TestServeWarnsOfAStoreThatIsDownAndRecovers(t *testing.T) {
-	r := newRunRig(t)
-	r.server.Kill()
-	in := serve(t, r.dir, adminToken, "--backend", r.server.URL())
+	f := newFixture(t)
+	f.server.Kill()
+	in := serve(t, f.dir, adminToken, "--backend", f.server.URL())
 	testenv.OK(t, in.AwaitOutput("check --backend"))
 	in.want(http.StatusServiceUnavailable, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
 	in.want(http.StatusNotFound, "GET", "/products/tea", "")
@@ -177,7 +177,7 @@ func TestServeWarnsOfAStoreThatIsDownAndRecovers(t *testing.T) {
 	in.want(http.StatusOK, "GET", "/../healthz", "")
 	in.want(http.StatusServiceUnavailable, "GET", "/../readyz", "")
 
-	r.server.Restart(t)
+	f.server.Restart(t)
 	in.want(http.StatusOK, "PUT", "/products/tea", `{"name":"Tea","stock":1}`)
 	in.token = "" // monitoring needs none
 	testenv.Await(t, "it is ready", func() bool {

@@ -22,19 +22,19 @@ type session struct {
 	ended    chan error
 }
 
-func (r *runRig) onTerminal(script string) *session {
+func (f *fixture) onTerminal(script string) *session {
 	shell := exec.Command("bash", "-c", script)
-	shell.Dir, shell.Env = r.dir, r.command("", "").Env
+	shell.Dir, shell.Env = f.dir, f.command("", "").Env
 	keyboard, err := pty.Start(shell)
-	testenv.OK(r, err)
-	s := &session{T: r.T, keyboard: keyboard, ended: make(chan error, 1)}
+	testenv.OK(f, err)
+	s := &session{T: f.T, keyboard: keyboard, ended: make(chan error, 1)}
 	go func() {
 		_, _ = io.Copy(&s.screen, keyboard) // ends in an error when the terminal closes
 		s.ended <- shell.Wait()
 	}()
-	r.Cleanup(func() {
+	f.Cleanup(func() {
 		_, _ = shell.Process.Kill(), keyboard.Close()
-		r.Log(s.screen.String())
+		f.Log(s.screen.String())
 	})
 	return s
 }
@@ -50,8 +50,8 @@ func (s *session) press(keys string) {
 }
 
 func TestCommandReadsTheTerminalAndGivesItBack(t *testing.T) {
-	r := newRunRig(t)
-	s := r.onTerminal(`
+	f := newFixture(t)
+	s := f.onTerminal(`
 		"$DLOCK" run k -- sh -c 'echo first?; read a; echo "<$a>"'
 		"$DLOCK" run k -- sh -c 'echo second?; read b; echo "<$b>"' | cat
 		"$DLOCK" run k -- ./missing
@@ -65,21 +65,21 @@ func TestCommandReadsTheTerminalAndGivesItBack(t *testing.T) {
 }
 
 func TestCtrlCEndsTheCommandAndTheCallingScript(t *testing.T) {
-	r := newRunRig(t)
+	f := newFixture(t)
 	for _, redirection := range []string{"", "</dev/null"} {
-		s := r.onTerminal(`"$DLOCK" run k -- sh -c 'echo ready; exec sleep 600' ` + redirection + `; echo carried on`)
+		s := f.onTerminal(`"$DLOCK" run k -- sh -c 'echo ready; exec sleep 600' ` + redirection + `; echo carried on`)
 		s.await("ready")
 		s.press("\x03")
 		if err := testenv.Receive(t, s.ended); err == nil || s.screen.Count("carried on") > 0 {
 			t.Errorf("the script carried on, with %q", redirection)
 		}
-		locktest.WantFree(t, r.client.Mutex("k"))
+		locktest.WantFree(t, f.client.Mutex("k"))
 	}
 }
 
 func TestCtrlZIsRefused(t *testing.T) {
-	r := newRunRig(t)
-	s := r.onTerminal(`set -m; "$DLOCK" run k -- sh -c 'echo ready; read a; echo "<$a>"'; echo "status $?"`)
+	f := newFixture(t)
+	s := f.onTerminal(`set -m; "$DLOCK" run k -- sh -c 'echo ready; read a; echo "<$a>"'; echo "status $?"`)
 	s.await("ready")
 	s.press("\x1a")
 	s.await("not suspended")

@@ -49,14 +49,14 @@ func TestTokenCommandWorksBesideARunningInstance(t *testing.T) {
 }
 
 func TestRevokeWithADatabaseIsAudited(t *testing.T) {
-	r := newRunRig(t)
-	in := serve(t, r.dir, adminToken, "--backend", r.server.URL())
+	f := newFixture(t)
+	in := serve(t, f.dir, adminToken, "--backend", f.server.URL())
 	in.await()
-	lease := locktest.Take(t, r.named("ann").Mutex("k"))
-	testenv.Contains(t, r.dlock(1, "revoke", "-y", "--db", "missing.db", "k"), "Nothing was revoked")
+	lease := locktest.Take(t, f.named("ann").Mutex("k"))
+	testenv.Contains(t, f.dlock(1, "revoke", "-y", "--db", "missing.db", "k"), "Nothing was revoked")
 	testenv.OK(t, lease.Err())
-	testenv.OK(t, os.WriteFile(filepath.Join(r.dir, "dlock.yaml"), []byte("db: dlock.db\nstripes: not its concern\n"), 0o600))
-	r.dlock(0, "revoke", "-y", "--config", "dlock.yaml", "k")
+	testenv.OK(t, os.WriteFile(filepath.Join(f.dir, "dlock.yaml"), []byte("db: dlock.db\nstripes: not its concern\n"), 0o600))
+	f.dlock(0, "revoke", "-y", "--config", "dlock.yaml", "k")
 	testenv.Receive(t, lease.Done())
 	testenv.Contains(t, in.want(http.StatusOK, "GET", "/audit", ""), `"actor":"(command line)","action":"lock.revoke","target":"k"`)
 }

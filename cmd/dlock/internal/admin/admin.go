@@ -88,7 +88,7 @@ func (app *App) startDemo(ctx context.Context) (err error) {
 		if err := demo.AddSamples(ctx, app.shop.Products, app.shop.Orders); err != nil {
 			return err
 		}
-		app.shop.Sales.Tidy(ctx)
+		app.shop.Sales.CleanUp(ctx)
 	}
 	app.demoApps, err = demoapps.Start(app.conns.DemoClient)
 	return err

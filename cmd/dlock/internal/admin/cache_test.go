@@ -62,9 +62,9 @@ func coldEntryIsRebuiltOnce(d *deployment) {
 	testenv.Contains(d, response.Header().Get("Cache-Status")+response.Body.String(), "hit", "Tea")
 }
 
-// unexcluded returns two instances whose locks do not meet, as if the first's
+// withSeparateLocks returns two instances whose locks do not meet, as if the first's
 // had run out without its knowing, and the first one's way to Redis.
-func (d *deployment) unexcluded() (paused, other instance, proxy *testenv.Proxy) {
+func (d *deployment) withSeparateLocks() (paused, other instance, proxy *testenv.Proxy) {
 	other, proxy = d.withRedis().shop(), testenv.NewProxy(d, d.redis)
 	d.locks, d.redis = memtest.NewStore(), proxy.Addr
 	return d.start(), other, proxy
@@ -73,7 +73,7 @@ func (d *deployment) unexcluded() (paused, other instance, proxy *testenv.Proxy)
 func isPut(c *testenv.Chunk) bool { return bytes.Contains(c.Request, []byte("evalsha")) }
 
 func pausedRebuilderLeavesNothingStale(d *deployment) {
-	paused, other, proxy := d.unexcluded()
+	paused, other, proxy := d.withSeparateLocks()
 	resume := make(chan struct{})
 	held := proxy.Once(isPut, testenv.HoldUntil(resume))
 	stored, read := make(chan struct{}), make(chan int)
@@ -91,7 +91,7 @@ func pausedRebuilderLeavesNothingStale(d *deployment) {
 }
 
 func pausedWriterLeavesNothingStale(d *deployment) {
-	paused, other, proxy := d.unexcluded()
+	paused, other, proxy := d.withSeparateLocks()
 	resume, ended := make(chan struct{}), make(chan int)
 	held := proxy.Once(func(c *testenv.Chunk) bool { return c.IsReply && isPut(c) }, testenv.HoldUntil(resume))
 	go func() { ended <- paused.send("PUT /products/tea", `{"name":"Oolong","stock":5}`).Code }()

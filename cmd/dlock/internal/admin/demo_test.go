@@ -33,7 +33,7 @@ func demoAddsSamplesAndOverwritesNothing(d *deployment) {
 	for _, in := range instances {
 		in.stop()
 	}
-	testenv.Equal(d, "what the crowd leaves", plain.want(http.StatusOK, "GET /locks", ""), `{"locks":[]}`)
+	testenv.Equal(d, "what the demo leaves", plain.want(http.StatusOK, "GET /locks", ""), `{"locks":[]}`)
 }
 
 func flashSaleCountsWhatTheDatabaseHas(d *deployment) {
@@ -58,7 +58,7 @@ func flashSaleCountsWhatTheDatabaseHas(d *deployment) {
 
 	var whole atomic.Int32
 	d.locks.Divert(memtest.Acquire, func(key string, call func() error) error {
-		if key == strategy.ProductKey(model.ScratchSKU) {
+		if key == strategy.ProductKey(model.FlashSaleSKU) {
 			whole.Add(1)
 		}
 		return call()
@@ -67,12 +67,12 @@ func flashSaleCountsWhatTheDatabaseHas(d *deployment) {
 	testenv.Equal(d, "striped buyers who took the whole product's lock", whole.Load(), 0)
 
 	in.want(http.StatusUnprocessableEntity, order, `{"items":[{"sku":"(flash sale)","quantity":1}]}`)
-	for _, tidy := range []func(){func() { d.start() }, func() { run("atomic", 1, 1) }} {
+	for _, cleanUp := range []func(){func() { d.start() }, func() { run("atomic", 1, 1) }} {
 		d.sql("INSERT INTO dlock_products VALUES ('(flash sale)', 'left by a crash')")
 		d.sql("INSERT INTO dlock_stock VALUES ('(flash sale)', 0, 5, 0)")
 		d.sql("INSERT INTO dlock_orders VALUES ('o', 'created', '', '', 1, 1)")
 		d.sql("INSERT INTO dlock_order_items VALUES ('o', 0, '(flash sale)', 1)")
-		tidy()
+		cleanUp()
 		testenv.Equal(d, "the shop after a crash", state(), before)
 	}
 

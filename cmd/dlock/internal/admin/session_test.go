@@ -15,13 +15,13 @@ import (
 
 const signIn = "POST /../session"
 
-func offer(kind, secret string) string { return fmt.Sprintf(`{%q:%q}`, kind, secret) }
+func signInBody(kind, secret string) string { return fmt.Sprintf(`{%q:%q}`, kind, secret) }
 
 // signIn returns a browser that has only the cookie for a "token" or a "link".
 func (in instance) signIn(kind, secret string) instance {
 	in.Helper()
 	in.headers = http.Header{}
-	response := in.send(signIn, offer(kind, secret))
+	response := in.send(signIn, signInBody(kind, secret))
 	testenv.Equal(in, "signing in: "+response.Body.String(), response.Code, http.StatusOK)
 	cookie, _, _ := strings.Cut(response.Header().Get("Set-Cookie"), ";")
 	return in.with("Cookie", cookie)
@@ -51,7 +51,7 @@ func (d *deployment) newLink() string {
 func sessionWorksOnEveryInstanceAndEndsWithItsToken(d *deployment) {
 	in, other := d.start(), d.start()
 	secret := in.newToken("安妮", api.Operator)
-	in.want(http.StatusUnauthorized, signIn, offer("token", secret+"x"))
+	in.want(http.StatusUnauthorized, signIn, signInBody("token", secret+"x"))
 	in.want(http.StatusUnprocessableEntity, signIn, `{}`)
 	testenv.Equal(d, "no session", in.want(http.StatusOK, "GET /../session", ""), "{}")
 
@@ -95,7 +95,7 @@ func linkSignsInOnce(d *deployment) {
 		var admitted atomic.Int32
 		link := d.newLink()
 		race(6, func(i int) {
-			if instances[i%2].send(signIn, offer("link", link)).Code == http.StatusOK {
+			if instances[i%2].send(signIn, signInBody("link", link)).Code == http.StatusOK {
 				admitted.Add(1)
 			}
 		})
@@ -105,17 +105,17 @@ func linkSignsInOnce(d *deployment) {
 	link := d.newLink()
 	browser := in.signIn("link", d.newLink())
 	testenv.Contains(d, browser.want(http.StatusOK, "GET /audit?limit=1", ""), "(admin_token)", "session.start", "with a link")
-	in.want(http.StatusUnauthorized, signIn, offer("link", browser.cookieSecret()))
+	in.want(http.StatusUnauthorized, signIn, signInBody("link", browser.cookieSecret()))
 	in.as("").with("Authorization", "").with("Cookie", strings.Replace(browser.headers.Get("Cookie"), browser.cookieSecret(), link, 1)).want(http.StatusUnauthorized, "GET /me", "")
 	d.sql("UPDATE dlock_sessions SET expires_at = 1")
-	testenv.Contains(d, in.want(http.StatusUnauthorized, signIn, offer("link", link)), "spent-link")
+	testenv.Contains(d, in.want(http.StatusUnauthorized, signIn, signInBody("link", link)), "spent-link")
 
 	in.newToken("admin", api.Operator)
 	d.cfg.AdminToken = ""
 	link = d.newLink()
 	testenv.Equal(d, "who a link is for", get[api.Actor](in.signIn("link", d.newLink()), "/me").Name, "admin")
 	in.want(http.StatusOK, "POST /tokens/admin/reset", "")
-	in.want(http.StatusUnauthorized, signIn, offer("link", link))
+	in.want(http.StatusUnauthorized, signIn, signInBody("link", link))
 }
 
 func otherSitesChangeNothing(d *deployment) {
@@ -133,7 +133,7 @@ func otherSitesChangeNothing(d *deployment) {
 	browser.with("Sec-Fetch-Site", "same-origin").want(http.StatusCreated, order, oneTea)
 
 	for origin, secure := range map[string]bool{"http://example.com": false, "https://example.com": true} {
-		cookie, err := http.ParseSetCookie(in.with("Origin", origin).send(signIn, offer("token", "secret")).Header().Get("Set-Cookie"))
+		cookie, err := http.ParseSetCookie(in.with("Origin", origin).send(signIn, signInBody("token", "secret")).Header().Get("Set-Cookie"))
 		testenv.OK(d, err)
 		testenv.Equal(d, cookie.Raw, cookie.HttpOnly && cookie.SameSite == http.SameSiteStrictMode && cookie.Secure == secure, true)
 	}

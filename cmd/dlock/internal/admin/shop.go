@@ -18,7 +18,7 @@ import (
 
 func (app *App) openShop(ctx context.Context) error {
 	cfg, db, locks := app.cfg.Shop, &store.Store{DB: app.db}, app.conns.Locks
-	if had, err := db.NoteRedis(ctx, app.conns.Redis != nil); err != nil {
+	if had, err := db.RecordRedis(ctx, app.conns.Redis != nil); err != nil {
 		return err
 	} else if had && app.conns.Redis == nil {
 		app.conns.Log.Warn("this shop had a Redis, and this instance has none: it cannot settle the orders that are queued there, " +
@@ -30,8 +30,8 @@ func (app *App) openShop(ctx context.Context) error {
 	backlog := strategy.NewBacklog(strategy.BacklogConfig{
 		DB: db, Locks: locks, Queues: app.queues(db), Capacity: cfg.QueueCapacity, Admit: queueLimit, Log: app.conns.Log,
 	})
-	parts := strategy.Parts{DB: db, Locks: locks, Wait: cfg.OrderWait, Stripes: cfg.Stripes, Backlog: backlog}
-	chosen, err := strategy.New(cfg.Strategy, parts)
+	deps := strategy.Deps{DB: db, Locks: locks, Wait: cfg.OrderWait, Stripes: cfg.Stripes, Backlog: backlog}
+	chosen, err := strategy.New(cfg.Strategy, deps)
 	if err := cmp.Or(errResponses, errOrderLimit, errQueueLimit, err); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (app *App) openShop(ctx context.Context) error {
 		Locks: locks, BodyLimit: int64(app.cfg.HTTP.BodyLimit), Log: app.conns.Log,
 	}
 	if app.cfg.Demo {
-		h.Sales = &demo.Sales{Parts: parts, Log: app.conns.Log}
+		h.Sales = &demo.Sales{Deps: deps, Log: app.conns.Log}
 	}
 	h.Jobs = shop.StartJobs(db, locks, []shop.Job{
 		{Name: "cancel_unpaid", Schedule: cfg.CancelUnpaid, Task: h.Orders.CancelUnpaid},

@@ -37,8 +37,8 @@ func orderTakesAllItsLinesOrNone(d *deployment) {
 	in.wantStock(0, 0)
 }
 
-// rush has buyers want 3 tea and a cup each, and returns how many got them.
-func rush(instances []instance, buyers int) int64 {
+// buyAtOnce has buyers want 3 tea and a cup each, and returns how many got them.
+func buyAtOnce(instances []instance, buyers int) int64 {
 	var sold atomic.Int64
 	race(buyers, func(i int) {
 		body := []string{items("tea", 3, "cup", 1), items("cup", 1, "tea", 3)}[i%2]
@@ -59,7 +59,7 @@ func rushSellsExactlyTheStock(d *deployment) {
 	instances := []instance{d.start(), d.start(), d.start()}
 	for _, buyers := range []int{20, 30} {
 		instances[0].restock(61, 100)
-		testenv.Equal(d, "sold", rush(instances, buyers), 20)
+		testenv.Equal(d, "sold", buyAtOnce(instances, buyers), 20)
 		instances[1].wantStock(1, 80)
 	}
 	testenv.Equal(d, "tea in orders", d.count("SELECT SUM(quantity) FROM dlock_order_items i JOIN dlock_orders o ON o.id = order_id WHERE sku = 'tea' AND status = 'created'"), 120)
@@ -104,7 +104,7 @@ func strategiesShareADatabaseAndLoseNothing(d *deployment) {
 		next.wantStock(1, 2)
 	}
 	instances[0].restock(91, 100)
-	testenv.Equal(d, "sold by all together", rush(instances, 36), 30)
+	testenv.Equal(d, "sold by all together", buyAtOnce(instances, 36), 30)
 	instances[0].wantStock(1, 70)
 }
 
@@ -124,9 +124,13 @@ func optimisticOrderThatKeepsLosingGivesUp(d *deployment) {
 	var sold, refused atomic.Int64
 	testenv.Await(d, "an order has lost", func() bool {
 		race(8, func(int) {
-			if answer := in.send(order, oneTea); answer.Code == http.StatusCreated {
+			answer := in.send(order, oneTea)
+			if answer.Code == http.StatusCreated {
 				sold.Add(1)
-			} else if refused.Add(1); !strings.Contains(answer.Body.String(), "contended") || answer.Header().Get("Retry-After") == "" {
+				return
+			}
+			refused.Add(1)
+			if !strings.Contains(answer.Body.String(), "contended") || answer.Header().Get("Retry-After") == "" {
 				d.Errorf("an order was answered %s", answer.Body)
 			}
 		})

@@ -60,8 +60,8 @@ func newBench() *cobra.Command {
 	b.register(flags, "backend", "ttl")
 	flags.Var(number(&b.plan.Workers, 1, 10_000), "workers", "goroutines that take locks, up to 10000")
 	flags.Var(number(&b.plan.Keys, 1, 1_000_000), "keys", "keys that they choose from, up to 1000000")
-	flags.Var(length(&b.plan.Hold, 0), "hold", "how long a worker keeps a lock")
-	flags.Var(length(&b.plan.Duration, 100*time.Millisecond), "duration", "how long to run")
+	flags.Var(durationOf(&b.plan.Hold, 0), "hold", "how long a worker keeps a lock")
+	flags.Var(durationOf(&b.plan.Duration, 100*time.Millisecond), "duration", "how long to run")
 	flags.Var(number(&b.clients, 1, 100), "clients", "clients that the workers share, each connected as a process would be, up to 100")
 	flags.BoolVar(&b.json, "json", false, "print JSON")
 	return cmd
@@ -100,11 +100,11 @@ func (b *benchFlags) run(ctx context.Context) error {
 	}
 	results := make(chan contention.Result)
 	go func() { results <- test.Run(ctx) }()
-	return b.report(b.follow(test, results))
+	return b.report(b.showProgress(test, results))
 }
 
-// follow reports each second's grants on standard error. On a terminal it keeps to one line.
-func (b *benchFlags) follow(test *contention.Test, results <-chan contention.Result) contention.Result {
+// showProgress reports each second's grants on standard error. On a terminal it keeps to one line.
+func (b *benchFlags) showProgress(test *contention.Test, results <-chan contention.Result) contention.Result {
 	start, end := "", "\n"
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		start, end = "\r\x1b[K", ""
@@ -140,8 +140,8 @@ func (b *benchFlags) report(r contention.Result) (err error) {
 	return nil
 }
 
-// precise shows milliseconds to three digits.
-func precise(millis float64) string {
+// formatMillis shows milliseconds to three digits.
+func formatMillis(millis float64) string {
 	d, unit := time.Duration(millis*1000)*time.Microsecond, time.Microsecond
 	for d >= 1000*unit {
 		unit *= 10
@@ -152,11 +152,11 @@ func precise(millis float64) string {
 const barWidth = 40
 
 func benchText(r contention.Result) string {
-	text := fmt.Sprintf("%s in %s on %s, holding %s, for %s\n\n", display.Count(r.Workers, "worker"), display.Count(r.Clients, "client"), display.Count(r.Keys, "key"), precise(r.Hold), precise(r.Took))
+	text := fmt.Sprintf("%s in %s on %s, holding %s, for %s\n\n", display.Count(r.Workers, "worker"), display.Count(r.Clients, "client"), display.Count(r.Keys, "key"), formatMillis(r.Hold), formatMillis(r.Took))
 	text += table{
 		{"GRANTS", "GRANTS/S", "P50 WAIT", "P99 WAIT", "WORST WAIT", "FAIRNESS", "BUSY", "ERRORS"},
 		{
-			strconv.FormatInt(r.Grants, 10), fmt.Sprintf("%.1f", r.Throughput), precise(r.P50), precise(r.P99), precise(r.Worst),
+			strconv.FormatInt(r.Grants, 10), fmt.Sprintf("%.1f", r.Throughput), formatMillis(r.P50), formatMillis(r.P99), formatMillis(r.Worst),
 			fmt.Sprintf("%.3f", r.Fairness), fmt.Sprintf("%.0f%%", 100*r.Busy), strconv.FormatInt(r.Errors, 10),
 		},
 	}.String()
@@ -165,8 +165,8 @@ func benchText(r contention.Result) string {
 	}
 	bars := table{{"WAIT UP TO", "GRANTS", ""}}
 	for _, bucket := range r.Histogram {
-		width := (bucket.Waits*barWidth + r.Grants - 1) / r.Grants // any at all shows
-		bars = append(bars, []string{precise(bucket.UpTo), strconv.FormatInt(bucket.Waits, 10), strings.Repeat("#", int(width))})
+		width := (bucket.Waits*barWidth + r.Grants - 1) / r.Grants // rounded up, so that even one wait shows
+		bars = append(bars, []string{formatMillis(bucket.UpTo), strconv.FormatInt(bucket.Waits, 10), strings.Repeat("#", int(width))})
 	}
 	return text + "\n" + bars.String()
 }

@@ -29,16 +29,16 @@ const doctorExamples = `  dlock doctor --backend 'redis://localhost:6379?restart
   dlock doctor --json | jq '.findings[] | select(.severity != "ok")'`
 
 func newDoctor() *cobra.Command {
-	var o operator
+	var c storeCommand
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check that the store is fit to keep locks", Long: doctorHelp, Example: doctorExamples,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	return o.command(cmd, func(ctx context.Context, _ string) error {
-		findings, err := o.client.Diagnose(ctx)
+	return c.command(cmd, func(ctx context.Context, _ string) error {
+		findings, err := c.client.Diagnose(ctx)
 		switch {
 		case err != nil:
-		case o.json:
+		case c.json:
 			err = printJSON(lockview.NewDiagnosis(findings))
 		default:
 			err = printText(findingTable(findings).String() + "\n" + advice(findings))

@@ -65,7 +65,8 @@ func (f *storeFlags) register(cmd *cobra.Command) {
 
 // newClient closes backend if it fails.
 func (f *storeFlags) newClient(backend driver.Backend, cfg dlock.Config) (*dlock.Client, error) {
-	if cfg.TTL = time.Duration(f.ttl); cfg.TTL == 0 { // to the library that would mean the default
+	cfg.TTL = time.Duration(f.ttl)
+	if cfg.TTL == 0 { // the library would take that for its default
 		return nil, errors.Join(errors.New("--ttl must be at least 100ms"), backend.Close())
 	}
 	client, err := dlock.New(backend, &cfg)

@@ -26,18 +26,18 @@ const graphExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock graph --json stock: | jq '.edges[] | select(.deadlocked)'`
 
 func newGraph() *cobra.Command {
-	var o operator
+	var c storeCommand
 	cmd := &cobra.Command{Use: "graph [flags] [PREFIX]", Short: "Print who waits for whom, as Mermaid", Long: graphHelp, Example: graphExamples, Args: optionalPrefix}
-	return o.command(cmd, func(ctx context.Context, prefix string) error {
-		if !o.listsWaiters {
+	return c.command(cmd, func(ctx context.Context, prefix string) error {
+		if !c.listsWaiters {
 			return exit{exitFailure, errors.New("there is no graph, since " + noWaiterList + "; 'dlock ls' shows the holders")}
 		}
-		page, err := o.client.List(ctx, dlock.Query{Prefix: prefix})
+		page, err := c.client.List(ctx, dlock.Query{Prefix: prefix})
 		if err != nil {
 			return err
 		}
 		g := newWaitGraph(lockview.NewPage(page).Locks)
-		if o.json {
+		if c.json {
 			return printJSON(g)
 		}
 		return printText(g.mermaid())
@@ -48,7 +48,7 @@ type waitGraph struct {
 	Edges []*edge `json:"edges"`
 }
 
-// An edge stands for the like claims that one process has on one lock.
+// An edge stands for the claims that one process has on one lock, in one role.
 type edge struct {
 	lockview.Key
 	Identity   string   `json:"identity"`
@@ -70,18 +70,18 @@ func newWaitGraph(locks []lockview.Lock) waitGraph {
 }
 
 func edgesOf(key lockview.Key, role string, claims []lockview.Claim) (edges []*edge) {
-	type likeness struct {
+	type edgeKey struct {
 		identity   string
 		deadlocked bool
 	}
-	alike := make(map[likeness]*edge)
+	byKey := make(map[edgeKey]*edge)
 	for _, c := range claims {
-		l := likeness{identityOf(c), c.Deadlocked}
-		if alike[l] == nil {
-			alike[l] = &edge{Key: key, Identity: c.Identity, Foreign: c.Foreign, Role: role, Deadlocked: c.Deadlocked, Age: c.Age}
-			edges = append(edges, alike[l])
+		k := edgeKey{identityOf(c), c.Deadlocked}
+		if byKey[k] == nil {
+			byKey[k] = &edge{Key: key, Identity: c.Identity, Foreign: c.Foreign, Role: role, Deadlocked: c.Deadlocked, Age: c.Age}
+			edges = append(edges, byKey[k])
 		}
-		alike[l].Claims = append(alike[l].Claims, c.ID)
+		byKey[k].Claims = append(byKey[k].Claims, c.ID)
 	}
 	return edges
 }

@@ -28,19 +28,19 @@ const inspectExamples = `  export DLOCK_BACKEND=redis://localhost:6379
 const noWaiterList = "Redlock keeps no list of waiters"
 
 func newInspect() *cobra.Command {
-	var o operator
+	var c storeCommand
 	cmd := &cobra.Command{Use: "inspect [flags] KEY", Short: "Show who holds a lock and who waits", Long: inspectHelp, Example: inspectExamples, Args: oneKey}
-	return o.command(cmd, func(ctx context.Context, key string) error {
-		lock, err := o.inspect(ctx, key)
+	return c.command(cmd, func(ctx context.Context, key string) error {
+		lock, err := c.inspect(ctx, key)
 		switch {
 		case err != nil:
 			return err
-		case o.json:
+		case c.json:
 			return printJSON(lock)
 		case len(lock.Holders)+len(lock.Waiters) == 0:
 			say(errIdle(key).Error())
 			return nil
-		case !o.listsWaiters:
+		case !c.listsWaiters:
 			defer say(noWaiterList)
 		}
 		return printText(claimTable(lock.Holders, lock.Waiters).String())
@@ -54,8 +54,8 @@ func errIdle(key string) error {
 	return fmt.Errorf("nobody holds %s", display.Word(key))
 }
 
-func (o *operator) inspect(ctx context.Context, key string) (lockview.Lock, error) {
-	lock, err := o.client.Inspect(ctx, key)
+func (c *storeCommand) inspect(ctx context.Context, key string) (lockview.Lock, error) {
+	lock, err := c.client.Inspect(ctx, key)
 	return lockview.NewLock(lock), err
 }
 
@@ -78,7 +78,7 @@ func claimTable(holders, waiters []lockview.Claim) table {
 const maxShownHolds = 5
 
 func notesOn(c lockview.Claim) string {
-	notes := troublesOf(c)
+	notes := warningsOf(c)
 	for _, name := range slices.Sorted(maps.Keys(c.Labels)) {
 		notes = append(notes, display.Word(name)+"="+display.Word(c.Labels[name]))
 	}

@@ -26,30 +26,30 @@ const lsExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock ls --limit 0 --json | jq '.locks[] | select(.waiters != []) | .key'`
 
 func newLs() *cobra.Command {
-	var o operator
+	var c storeCommand
 	var limit int
 	var after string
 	cmd := &cobra.Command{Use: "ls [flags] [PREFIX]", Short: "List the locks that are in use", Long: lsHelp, Example: lsExamples, Args: optionalPrefix}
 	cmd.Flags().IntVar(&limit, "limit", 1000, "show at most `N` locks, or with 0, all")
 	cmd.Flags().StringVar(&after, "after", "", "go on from the `CURSOR` that an earlier page ended with")
-	return o.command(cmd, func(ctx context.Context, prefix string) error {
+	return c.command(cmd, func(ctx context.Context, prefix string) error {
 		last, err := lockview.ParseCursor(after)
 		if err != nil {
 			return fmt.Errorf("--after %w", err)
 		} else if limit < 0 {
 			return errors.New("--limit must not be negative")
 		}
-		page, err := o.client.List(ctx, dlock.Query{Prefix: prefix, After: last, Limit: limit})
+		page, err := c.client.List(ctx, dlock.Query{Prefix: prefix, After: last, Limit: limit})
 		if err != nil {
 			return err
 		}
-		return o.printPage(lockview.NewPage(page), prefix)
+		return c.printPage(lockview.NewPage(page), prefix)
 	})
 }
 
-func (o *operator) printPage(page lockview.Page, prefix string) error {
+func (c *storeCommand) printPage(page lockview.Page, prefix string) error {
 	switch {
-	case o.json:
+	case c.json:
 		return printJSON(page)
 	case len(page.Locks) == 0 && prefix != "":
 		say("no lock whose key starts with " + display.Word(prefix) + " is in use")
@@ -68,10 +68,10 @@ func (o *operator) printPage(page lockview.Page, prefix string) error {
 		if others := len(lock.Holders) - 1; others > 0 {
 			holder += fmt.Sprintf(" +%d", others)
 		}
-		notes := strings.Join(troublesOf(lock.Holders...), " ")
+		notes := strings.Join(warningsOf(lock.Holders...), " ")
 		if lock.Error != "" {
 			notes = "unreadable; 'dlock inspect' says why"
-		} else if o.listsWaiters {
+		} else if c.listsWaiters {
 			waiters = strconv.Itoa(len(lock.Waiters))
 		}
 		rows = append(rows, []string{display.Word(lock.Text), mode, holder, age, left, waiters, notes})
@@ -100,12 +100,12 @@ func identityOf(c lockview.Claim) string {
 	return display.Word(c.Identity)
 }
 
-func troublesOf(claims ...lockview.Claim) (troubles []string) {
+func warningsOf(claims ...lockview.Claim) (warnings []string) {
 	if slices.ContainsFunc(claims, func(c lockview.Claim) bool { return c.Revoked }) {
-		troubles = append(troubles, "revoked")
+		warnings = append(warnings, "revoked")
 	}
 	if slices.ContainsFunc(claims, func(c lockview.Claim) bool { return c.Deadlocked }) {
-		troubles = append(troubles, "deadlocked")
+		warnings = append(warnings, "deadlocked")
 	}
-	return troubles
+	return warnings
 }

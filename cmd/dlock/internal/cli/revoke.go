@@ -36,7 +36,7 @@ const revokeExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock revoke --claim "$ID" --yes stock:42  # with an id from 'dlock inspect'`
 
 type revoker struct {
-	operator
+	storeCommand
 	claim string
 	yes   bool
 }
@@ -48,7 +48,8 @@ func newRevoke() *cobra.Command {
 	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask")
 	_ = cmd.RegisterFlagCompletionFunc("claim", r.completeClaim) // the flag exists
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		switch r.claim = strings.TrimSpace(r.claim); {
+		r.claim = strings.TrimSpace(r.claim)
+		switch {
 		case cmd.Flags().Changed("claim") && r.claim == "": // an unset variable must not mean "whoever"
 			return errors.New("--claim is empty")
 		case !r.yes && !term.IsTerminal(int(os.Stdin.Fd())):
@@ -77,16 +78,18 @@ func (r *revoker) revoke(ctx context.Context, key string) error {
 		return err
 	}
 
-	// It has renewed while we asked, and may have let go since.
+	// The time left that was shown is stale: the holder renewed during the question, and may have let go since.
 	left := "its TTL"
-	if lock, err = r.inspect(ctx, key); err == nil {
+	lock, err = r.inspect(ctx, key)
+	if err == nil {
 		holder.TimeLeft = new(int64)
 		if i := indexOf(lock.Holders, holder.ID); i >= 0 {
 			holder = lock.Holders[i]
 		}
 		left = span(holder.TimeLeft)
 	}
-	if holder.Revoked = true; r.json {
+	holder.Revoked = true
+	if r.json {
 		return printJSON(struct {
 			lockview.Key
 			Claim lockview.Claim `json:"claim"`

@@ -54,7 +54,7 @@ type runFlags struct {
 }
 
 func newRun() *cobra.Command {
-	var f runFlags
+	f := runFlags{busyStatus: exitFailure}
 	cmd := &cobra.Command{
 		Use:     "run [flags] KEY -- COMMAND [ARG...]",
 		Short:   "Run a command under a lock",
@@ -78,7 +78,7 @@ func newRun() *cobra.Command {
 	cmd.Flags().VarP(&f.wait, "wait", "w", "fail after waiting this long, such as 30 or 500ms")
 	cmd.Flags().BoolVarP(&f.shared, "shared", "s", false, "take a read lock, which others with -s share")
 	cmd.Flags().IntVar(&f.limit, "limit", 0, "take one of `N` permits of a semaphore")
-	cmd.Flags().Uint8VarP(&f.busyStatus, "conflict-exit-code", "E", exitFailure, "exit with `CODE` if the lock is busy")
+	cmd.Flags().VarP(exitStatus(&f.busyStatus), "conflict-exit-code", "E", "exit with `CODE` if the lock is busy")
 	cmd.Flags().Var(&f.oncePer, "once-per", "run only if no host has in this period, such as 5m or 24h")
 	cmd.MarkFlagsMutuallyExclusive("shared", "limit", "once-per")
 	cmd.MarkFlagsMutuallyExclusive("nonblock", "wait")
@@ -110,9 +110,9 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 	}
 	switch {
 	case interruption != nil:
-		return passOn(client, interruption)
+		return exitAs(client, interruption)
 	case err != nil:
-		return f.refusal(err)
+		return f.exitFor(err)
 	}
 
 	child := exec.Command(command[0], command[1:]...)
@@ -131,7 +131,7 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 	case err != nil:
 		say("the release was not confirmed, so others may have to wait for the lock to expire")
 	}
-	return passOn(client, outcome)
+	return exitAs(client, outcome)
 }
 
 func cannotStart(err error) error {
@@ -141,7 +141,7 @@ func cannotStart(err error) error {
 	return exit{exitCannotRun, err}
 }
 
-func passOn(client *dlock.Client, outcome *supervise.Outcome) error {
+func exitAs(client *dlock.Client, outcome *supervise.Outcome) error {
 	_ = client.Close() // what follows may end the process
 	outcome.RaiseKeyboardInterrupt()
 	return exit{status: outcome.Status}
@@ -184,7 +184,7 @@ func (f *runFlags) acquire(ctx context.Context, locker *dlock.Locker) (*dlock.Le
 	return lease, err
 }
 
-func (f *runFlags) refusal(err error) error {
+func (f *runFlags) exitFor(err error) error {
 	switch {
 	case errors.As(err, new(exit)):
 		return err

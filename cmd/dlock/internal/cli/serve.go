@@ -68,9 +68,10 @@ func (s *settings) serve(ctx context.Context) error {
 	}
 	conns := admin.Connections{Backend: describeBackend(stores.backend, backend), Observers: admin.NewObservers(backend), Out: os.Stdout, Log: s.logger(os.Stderr)}
 	conns.DemoClient = func(identity string) (_ *dlock.Client, err error) {
-		own := backend // memory is shared that way, and closing it does nothing
+		own := backend // a second mem:// would share no locks, and closing this one does nothing
 		if !conns.Backend.Private {
-			if own, err = dlockurl.Open(ctx, stores.backend); err != nil {
+			own, err = dlockurl.Open(ctx, stores.backend)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -82,7 +83,8 @@ func (s *settings) serve(ctx context.Context) error {
 	}
 	defer conns.Locks.Close()
 	if s.HasShop {
-		if conns.Redis, _, err = stores.connectRedis(); err != nil {
+		conns.Redis, _, err = stores.connectRedis()
+		if err != nil {
 			return err
 		} else if conns.Redis != nil {
 			defer conns.Redis.Close()

@@ -28,7 +28,7 @@ type settings struct {
 
 	file  string
 	table []setting
-	used  []string // the keys that the command heeds; nil for all
+	used  []string // the keys that the command uses; nil for all
 }
 
 type setting struct {
@@ -52,7 +52,7 @@ func newSettings() *settings {
 		{"backend", text(&s.stores.backend), "`URL` of the lock store, such as redis://host:6379 (default $DLOCK_BACKEND)"},
 		{"redis", text(&s.stores.redis), "`URL` of a Redis for the queue, cache, responses and rate limits (default the backend, if it is one)"},
 		{"db", required(&s.Database.Source), "SQLite file, or postgres:// or mysql:// `URL`, also from $DLOCK_DB"},
-		{"ttl", length(&s.TTL, 100*ms), "the longest that a dead instance blocks others"},
+		{"ttl", durationOf(&s.TTL, 100*ms), "the longest that a dead instance blocks others"},
 		{"admin_token", text(&s.AdminToken), ""},
 		{"sign_in_link", onOrOff(&s.SignInLink), "print a link at the start that signs in to the console once"},
 		{"demo", toggle(&s.Demo), "add sample products, some contention, and a flash-sale page"},
@@ -60,7 +60,7 @@ func newSettings() *settings {
 		{"shop", onOrOff(&s.HasShop), "off leaves only the routes for locks and access"},
 		{"strategy", oneOf(&shop.Strategy, strategy.Names...), "how stock is deducted: " + strings.Join(strategy.Names, ", ")},
 		{"stripes", number(&shop.Stripes, 1, 64), "how many locks the striped strategy gives a product"},
-		{"order_wait", length(&shop.OrderWait, ms), "how long an order may contend with others"},
+		{"order_wait", durationOf(&shop.OrderWait, ms), "how long an order may contend with others"},
 		{"rate_limit", rate(&shop.OrderLimit), "how fast each caller may order, such as 10/s, 100/m or 1000/h"},
 		{"burst", number(&shop.OrderLimit.Burst, 1, 1_000_000_000), "how many orders a caller may send at once (default the number in --rate-limit)"},
 		{"trusted_proxies", networks(&shop.TrustedProxies), "believe X-Forwarded-For from these addresses or networks"},
@@ -73,20 +73,20 @@ func newSettings() *settings {
 		{"redis_pool.size", number(&pool.size, 1, maxConnections), "connections to each Redis server"},
 		{"redis_pool.max_idle", number(&pool.maxIdle, 1, maxConnections), "the most of them that may be idle"},
 		{"redis_pool.min_idle", number(&pool.minIdle, 0, maxConnections), "the fewest that are kept idle"},
-		{"redis_pool.dial_timeout", length(&pool.dialTimeout, ms), "for connecting"},
-		{"redis_pool.read_timeout", length(&pool.readTimeout, ms), "for a reply"},
-		{"redis_pool.write_timeout", length(&pool.writeTimeout, ms), "for sending a command"},
-		{"redis_pool.wait_timeout", length(&pool.waitTimeout, ms), "for a free connection"},
-		{"redis_pool.idle_timeout", length(&pool.idleTimeout, ms), "until an idle connection is closed"},
+		{"redis_pool.dial_timeout", durationOf(&pool.dialTimeout, ms), "for connecting"},
+		{"redis_pool.read_timeout", durationOf(&pool.readTimeout, ms), "for a reply"},
+		{"redis_pool.write_timeout", durationOf(&pool.writeTimeout, ms), "for sending a command"},
+		{"redis_pool.wait_timeout", durationOf(&pool.waitTimeout, ms), "for a free connection"},
+		{"redis_pool.idle_timeout", durationOf(&pool.idleTimeout, ms), "until an idle connection is closed"},
 		{"db_pool.size", number(&s.Database.PoolSize, 1, maxConnections), "connections to the database"},
-		{"db_pool.timeout", length(&s.Database.Timeout, 100*ms), "for a query or a transaction"},
+		{"db_pool.timeout", durationOf(&s.Database.Timeout, 100*ms), "for a query or a transaction"},
 
 		{"http.body_limit", number(&http.BodyLimit, 1024, 64<<20), "the most bytes in a request's body"},
-		{"http.header_timeout", length(&http.HeaderTimeout, ms), "for reading a request's headers"},
-		{"http.read_timeout", length(&http.ReadTimeout, ms), "for reading a whole request"},
-		{"http.write_timeout", length(&http.WriteTimeout, ms), "for answering it"},
-		{"http.idle_timeout", length(&http.IdleTimeout, ms), "until an idle connection is closed"},
-		{"http.shutdown_timeout", length(&http.ShutdownTimeout, ms), "for the requests under way at INT or TERM"},
+		{"http.header_timeout", durationOf(&http.HeaderTimeout, ms), "for reading a request's headers"},
+		{"http.read_timeout", durationOf(&http.ReadTimeout, ms), "for reading a whole request"},
+		{"http.write_timeout", durationOf(&http.WriteTimeout, ms), "for answering it"},
+		{"http.idle_timeout", durationOf(&http.IdleTimeout, ms), "until an idle connection is closed"},
+		{"http.shutdown_timeout", durationOf(&http.ShutdownTimeout, ms), "for the requests under way at INT or TERM"},
 		{"log.format", oneOf(&s.logFormat, "text", "json"), "text or json"},
 		{"log.level", oneOf(&s.logLevel, "debug", "info", "warn", "error"), "debug, info, warn or error"},
 	}
@@ -98,7 +98,7 @@ func (s *settings) register(flags *pflag.FlagSet, keys ...string) {
 	s.used, flags.SortFlags = keys, false
 	flags.StringVar(&s.file, "config", "", "YAML `file` of the settings of 'dlock serve' (default $DLOCK_CONFIG)")
 	for _, entry := range s.table {
-		if entry.usage == "" || !s.heeds(entry) {
+		if entry.usage == "" || !s.uses(entry) {
 			continue
 		}
 		if flag := flags.VarPF(entry.value, entry.flag(), "", entry.usage); flag.DefValue == "0s" {
@@ -109,7 +109,7 @@ func (s *settings) register(flags *pflag.FlagSet, keys ...string) {
 	}
 }
 
-func (s *settings) heeds(entry setting) bool {
+func (s *settings) uses(entry setting) bool {
 	return s.used == nil || slices.Contains(s.used, entry.key)
 }
 
@@ -126,7 +126,7 @@ func (s *settings) load(cmd *cobra.Command) error {
 		} else if !inFile {
 			continue
 		}
-		if cmd.Flags().Changed(entry.flag()) || !s.heeds(entry) {
+		if cmd.Flags().Changed(entry.flag()) || !s.uses(entry) {
 			continue
 		}
 		if err := entry.value.Set(given.text); err != nil {

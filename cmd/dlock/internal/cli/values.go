@@ -32,10 +32,10 @@ func (v value[T]) Set(text string) error {
 func (v value[T]) String() string { return v.format(*v.target) }
 func (v value[T]) Type() string   { return v.kind }
 
-func same(text string) string { return text }
+func identity(text string) string { return text }
 
 func text(target *string) value[string] {
-	return value[string]{target, "text", func(text string) (string, error) { return text, nil }, same}
+	return value[string]{target, "text", func(text string) (string, error) { return text, nil }, identity}
 }
 
 func required(target *string) value[string] {
@@ -44,16 +44,17 @@ func required(target *string) value[string] {
 			return "", errors.New("it is empty")
 		}
 		return text, nil
-	}, same}
+	}, identity}
 }
 
 func oneOf(target *string, choices ...string) value[string] {
 	return value[string]{target, "name", func(text string) (string, error) {
-		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(choices, text) {
 			return "", errors.New("want one of " + strings.Join(choices, ", "))
 		}
 		return text, nil
-	}, same}
+	}, identity}
 }
 
 func onOrOff(target *bool) value[bool] {
@@ -85,7 +86,15 @@ func number(target *int, least, most int) value[int] {
 	}, strconv.Itoa}
 }
 
-func length(target *time.Duration, least time.Duration) value[time.Duration] {
+// exitStatus stands in for pflag's uint8, which says that 256 "must be a non-negative integer".
+func exitStatus(target *uint8) value[uint8] {
+	return value[uint8]{target, "CODE", func(text string) (uint8, error) {
+		n, err := strconv.ParseUint(text, 0, 8)
+		return uint8(n), err
+	}, func(n uint8) string { return strconv.Itoa(int(n)) }}
+}
+
+func durationOf(target *time.Duration, least time.Duration) value[time.Duration] {
 	return value[time.Duration]{target, "duration", func(text string) (time.Duration, error) {
 		var d duration
 		err := d.Set(text)
@@ -125,12 +134,14 @@ var rateUnits = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h"
 func rate(target *ratelimit.Limit) value[ratelimit.Limit] {
 	return value[ratelimit.Limit]{target, "rate", func(text string) (ratelimit.Limit, error) {
 		limit := *target
-		if limit.Rate = 0; text == "off" {
+		limit.Rate = 0
+		if text == "off" {
 			return limit, nil
 		}
 		count, unit, _ := strings.Cut(text, "/")
 		limit.Rate, _ = strconv.Atoi(strings.TrimSpace(count))
-		if limit.Per = rateUnits[strings.TrimSpace(unit)]; limit.Rate < 1 || limit.Per == 0 {
+		limit.Per = rateUnits[strings.TrimSpace(unit)]
+		if limit.Rate < 1 || limit.Per == 0 {
 			return limit, errors.New("want a whole number above 0 and then /s, /m or /h, such as 10/s, or off")
 		}
 		_, err := ratelimit.NewMemory(limit)

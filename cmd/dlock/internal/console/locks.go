@@ -42,7 +42,7 @@ func (h *Handler) revokeLock(c *gin.Context) error {
 	if err := Revoke(c.Request.Context(), h.Locks, h.Audit, h.Caller(c), params.Get("key"), params.Get("claim")); err != nil {
 		return keyError(err)
 	}
-	h.monitor.NoteRevoked(params.Get("claim"))
+	h.monitor.MarkRevoked(params.Get("claim"))
 	return nil
 }
 

@@ -27,19 +27,19 @@ type Test struct {
 	inside  []atomic.Int32 // by key
 
 	mu sync.Mutex
-	tally
+	stats
 }
 
 // New returns a test whose workers are spread over clients.
 func New(plan Plan, clients []*dlock.Client) *Test {
 	return &Test{
 		plan: plan, clients: clients, prefix: "dlock-bench:" + rand.Text()[:8] + ":",
-		inside: make([]atomic.Int32, plan.Keys), tally: newTally(plan.Workers),
+		inside: make([]atomic.Int32, plan.Keys), stats: newStats(plan.Workers),
 	}
 }
 
 // Connect has every client take a lock, so that a store which is down fails at
-// once, and connecting counts as no wait.
+// once, and the time to connect is not measured as a wait.
 func (t *Test) Connect(ctx context.Context) error {
 	for _, client := range t.clients {
 		if err := client.Mutex(t.prefix+"0").TryDo(ctx, func(context.Context) error { return nil }); err != nil {
@@ -83,10 +83,10 @@ func (t *Test) cycle(ctx context.Context, worker int) {
 	lease, err := t.clients[worker%len(t.clients)].Mutex(t.prefix + strconv.Itoa(key)).Lock(ctx)
 	waited := time.Since(asked)
 	if err != nil && ctx.Err() != nil {
-		t.note(func() { t.cutShort(waited, err) })
+		t.record(func() { t.interrupted(waited, err) })
 		return
 	} else if err != nil {
-		t.note(func() { t.fail(err) })
+		t.record(func() { t.fail(err) })
 		sleep(ctx, nil, 100*time.Millisecond)
 		return
 	}
@@ -98,7 +98,7 @@ func (t *Test) cycle(ctx context.Context, worker int) {
 	t.inside[key].Add(-1)
 	held := time.Since(asked) - waited
 	err = lease.Unlock()
-	t.note(func() {
+	t.record(func() {
 		t.grant(worker, waited, held, overlaps)
 		if err != nil {
 			t.fail(err)
@@ -106,7 +106,7 @@ func (t *Test) cycle(ctx context.Context, worker int) {
 	})
 }
 
-func (t *Test) note(change func()) {
+func (t *Test) record(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()

@@ -30,12 +30,12 @@ func TestFiguresAreThoseOfAFairQueue(t *testing.T) {
 }
 
 func TestHistogramKeepsItsGapsAndHasNoEmptyEnds(t *testing.T) {
-	tally := newTally(1)
-	testenv.Equal(t, "of nothing", fmt.Sprint(tally.histogram(), jain(tally.byWorker)), "[] 0")
+	stats := newStats(1)
+	testenv.Equal(t, "of nothing", fmt.Sprint(stats.histogram(), jain(stats.byWorker)), "[] 0")
 	for _, micros := range []int{150, 200, 201, 9000} {
-		tally.grant(0, time.Duration(micros)*time.Microsecond, 0, false)
+		stats.grant(0, time.Duration(micros)*time.Microsecond, 0, false)
 	}
-	testenv.Equal(t, "of four waits", fmt.Sprint(tally.histogram()), "[{0.2 2} {0.5 1} {1 0} {2 0} {5 0} {10 1}]")
+	testenv.Equal(t, "of four waits", fmt.Sprint(stats.histogram()), "[{0.2 2} {0.5 1} {1 0} {2 0} {5 0} {10 1}]")
 }
 
 func TestClientsThatDoNotExcludeEachOtherAreFoundOut(t *testing.T) {

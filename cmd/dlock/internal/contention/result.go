@@ -40,7 +40,7 @@ type Bucket struct {
 
 const longestWait = 24 * time.Hour
 
-type tally struct {
+type stats struct {
 	waits      *hdrhistogram.Histogram // in microseconds
 	byWorker   []float64
 	worst      time.Duration
@@ -50,46 +50,48 @@ type tally struct {
 	firstError string
 }
 
-func newTally(workers int) tally {
-	return tally{waits: hdrhistogram.New(1, longestWait.Microseconds(), 3), byWorker: make([]float64, workers)}
+func newStats(workers int) stats {
+	return stats{waits: hdrhistogram.New(1, longestWait.Microseconds(), 3), byWorker: make([]float64, workers)}
 }
 
-func (t *tally) grant(worker int, waited, held time.Duration, overlaps bool) {
-	_ = t.waits.RecordValue(min(waited, longestWait).Microseconds()) // which is in range
-	t.byWorker[worker]++
-	t.worst, t.held = max(t.worst, waited), t.held+held
+func (s *stats) grant(worker int, waited, held time.Duration, overlaps bool) {
+	_ = s.waits.RecordValue(min(waited, longestWait).Microseconds()) // which is in range
+	s.byWorker[worker]++
+	s.worst, s.held = max(s.worst, waited), s.held+held
 	if overlaps {
-		t.overlaps++
+		s.overlaps++
 	}
 }
 
-// outageAfter is how long a wait must have gone unanswered, for the end of the test not to be its only fault.
+// outageAfter is how long the store must have left an interrupted wait unanswered for that to count as an error.
 const outageAfter = time.Second
 
-// cutShort counts a wait that the end of the test interrupted, or starvation and outages would not show.
-func (t *tally) cutShort(waited time.Duration, err error) {
-	if t.worst = max(t.worst, waited); waited > outageAfter && errors.Is(err, dlock.ErrUnavailable) {
-		t.fail(err)
+// interrupted counts a wait that the end of the test interrupted, or starvation and outages would not show.
+func (s *stats) interrupted(waited time.Duration, err error) {
+	s.worst = max(s.worst, waited)
+	if waited > outageAfter && errors.Is(err, dlock.ErrUnavailable) {
+		s.fail(err)
 	}
 }
 
-func (t *tally) fail(err error) {
-	if t.errors++; t.errors == 1 {
-		t.firstError = err.Error()
+func (s *stats) fail(err error) {
+	s.errors++
+	if s.errors == 1 {
+		s.firstError = err.Error()
 	}
 }
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-func (t *tally) result(plan Plan, clients int, took time.Duration) Result {
-	worst := millis(t.worst)
-	percentile := func(p float64) float64 { return min(float64(t.waits.ValueAtPercentile(p))/1000, worst) }
+func (s *stats) result(plan Plan, clients int, took time.Duration) Result {
+	worst := millis(s.worst)
+	percentile := func(p float64) float64 { return min(float64(s.waits.ValueAtPercentile(p))/1000, worst) }
 	return Result{
 		Workers: plan.Workers, Clients: clients, Keys: plan.Keys, Hold: millis(plan.Hold), Took: millis(took),
-		Grants: t.waits.TotalCount(), Throughput: float64(t.waits.TotalCount()) / max(took.Seconds(), 1e-9),
+		Grants: s.waits.TotalCount(), Throughput: float64(s.waits.TotalCount()) / max(took.Seconds(), 1e-9),
 		P50: percentile(50), P99: percentile(99), Worst: worst,
-		Fairness: jain(t.byWorker), Busy: min(1, t.held.Seconds()/max(took.Seconds(), 1e-9)/float64(plan.Keys)),
-		Errors: t.errors, FirstError: t.firstError, Overlaps: t.overlaps, Histogram: t.histogram(),
+		Fairness: jain(s.byWorker), Busy: min(1, s.held.Seconds()/max(took.Seconds(), 1e-9)/float64(plan.Keys)),
+		Errors: s.errors, FirstError: s.firstError, Overlaps: s.overlaps, Histogram: s.histogram(),
 	}
 }
 
@@ -103,8 +105,8 @@ func jain(shares []float64) float64 {
 }
 
 // histogram has bounds of 1, 2 and 5 times the powers of ten, from the shortest wait's to the longest's.
-func (t *tally) histogram() []Bucket {
-	buckets, bars := []Bucket{}, slices.DeleteFunc(t.waits.Distribution(), func(bar hdrhistogram.Bar) bool { return bar.Count == 0 })
+func (s *stats) histogram() []Bucket {
+	buckets, bars := []Bucket{}, slices.DeleteFunc(s.waits.Distribution(), func(bar hdrhistogram.Bar) bool { return bar.Count == 0 })
 	for decade := int64(10); len(bars) > 0; decade *= 10 {
 		for _, micros := range []int64{decade, 2 * decade, 5 * decade} {
 			bucket, isLeft := Bucket{UpTo: float64(micros) / 1000}, len(bars) > 0

@@ -17,7 +17,7 @@ func (s *Orders) Queue(ctx context.Context) (model.QueueState, error) { return s
 
 // Retry has the worker try a dead letter again.
 func (s *Orders) Retry(ctx context.Context, by api.Actor, id string) error {
-	return s.onDeadLetter(ctx, by, "queue.retry", id, func(q strategy.Queue, m model.Message) error { return q.Revive(ctx, m.ID) })
+	return s.onDeadLetter(ctx, by, "queue.retry", id, func(q strategy.Queue, m model.Message) error { return q.Requeue(ctx, m.ID) })
 }
 
 // Discard gives a dead letter up. Only the audit log keeps its order.

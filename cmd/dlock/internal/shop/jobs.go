@@ -14,7 +14,8 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
 )
 
-// jobWait outlasts an instance that takes a job's lock only to find that it has run.
+// jobWait is how long to wait for a job's lock. An instance may hold it briefly just
+// to find that the job has run, which must not be reported as "running already".
 const jobWait = time.Second
 
 // A Job is a task and when to do it.
@@ -37,7 +38,7 @@ type Jobs struct {
 	jobs  []Job
 	log   *slog.Logger
 
-	life    context.Context
+	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -45,9 +46,9 @@ type Jobs struct {
 // StartJobs follows the schedules of jobs until [Jobs.Stop].
 func StartJobs(db *store.Store, locks *dlock.Client, jobs []Job, log *slog.Logger) *Jobs {
 	s := &Jobs{db: db, locks: locks, jobs: jobs, log: log}
-	s.life, s.stop = context.WithCancel(context.Background())
+	s.ctx, s.stop = context.WithCancel(context.Background())
 	for _, job := range jobs {
-		s.running.Go(func() { s.follow(job) })
+		s.running.Go(func() { s.runOnSchedule(job) })
 	}
 	return s
 }
@@ -58,15 +59,15 @@ func (s *Jobs) Stop() {
 	s.running.Wait()
 }
 
-func (s *Jobs) follow(job Job) {
+func (s *Jobs) runOnSchedule(job Job) {
 	for due := job.Schedule.Next(time.Now()); !due.IsZero(); due = job.Schedule.Next(latest(due, time.Now())) {
 		select {
 		case <-time.After(time.Until(due)):
-		case <-s.life.Done():
+		case <-s.ctx.Done():
 			return
 		}
-		_, err := s.start(s.life, job, api.Schedule, new(api.TimeOf(due)))
-		if err != nil && !errors.Is(err, api.ErrExists) && !errors.Is(err, dlock.ErrBusy) && s.life.Err() == nil {
+		_, err := s.start(s.ctx, job, api.Schedule, new(api.TimeOf(due)))
+		if err != nil && !errors.Is(err, api.ErrExists) && !errors.Is(err, dlock.ErrBusy) && s.ctx.Err() == nil {
 			s.log.Warn("a scheduled job did not start here", "job", job.Name, "cause", err)
 		}
 	}
@@ -105,12 +106,12 @@ func (s *Jobs) start(ctx context.Context, job Job, by api.Actor, scheduled *api.
 	}
 	s.running.Go(func() {
 		defer lease.Unlock()
-		s.perform(lease.Context(s.life), job, by, run)
+		s.run(lease.Context(s.ctx), job, by, run)
 	})
 	return run, nil
 }
 
-func (s *Jobs) perform(ctx context.Context, job Job, by api.Actor, run model.Run) {
+func (s *Jobs) run(ctx context.Context, job Job, by api.Actor, run model.Run) {
 	report, err := job.Task(ctx, by)
 	run.Status, run.Report, run.EndedAt = model.RunSucceeded, report, api.Now()
 	if err != nil && ctx.Err() != nil {

@@ -15,8 +15,8 @@ import (
 // These are the tasks of the shop's jobs.
 
 const (
-	choreBatch = 500
-	day        = 24 * time.Hour
+	batchSize = 500
+	day       = 24 * time.Hour
 )
 
 // CancelUnpaid cancels the orders that have waited too long for payment.
@@ -29,7 +29,7 @@ func (s *Orders) CancelUnpaid(ctx context.Context, by api.Actor) (report string,
 	}
 	cutoff := api.Ago(time.Duration(settings.UnpaidMinutes) * time.Minute)
 	for {
-		ids, err := s.DB.OrdersIdleSince(ctx, model.Created, cutoff, choreBatch)
+		ids, err := s.DB.OrdersIdleSince(ctx, model.Created, cutoff, batchSize)
 		if err != nil || len(ids) == 0 {
 			return "", err
 		}
@@ -47,7 +47,8 @@ func (s *Orders) CancelUnpaid(ctx context.Context, by api.Actor) (report string,
 func (s *Orders) cancelIfUnpaid(ctx context.Context, by api.Actor, id string) (unpaid bool, err error) {
 	err = s.DB.Update(ctx, func(tx *store.Tx) error {
 		order, err := tx.LockOrder(id)
-		if unpaid = order.Status == model.Created; !unpaid {
+		unpaid = order.Status == model.Created
+		if !unpaid {
 			return err
 		}
 		return changeStatus(tx, by, &order, model.Cancelled)
@@ -62,7 +63,7 @@ func (s *Products) WarmCache(ctx context.Context, _ api.Actor) (report string, e
 	}
 	warmed := 0
 	defer func() { report = fmt.Sprint("entries rebuilt: ", warmed) }()
-	for w, more := (api.Window{Limit: choreBatch}), true; more; more = w.After != "" {
+	for w, more := (api.Window{Limit: batchSize}), true; more; more = w.After != "" {
 		page, err := s.DB.Products(ctx, w)
 		if err != nil {
 			return "", err

@@ -24,11 +24,12 @@ type Orders struct {
 // Place sells all of items, or none, now or from the queue. If key has an order
 // already, it returns that as repeated.
 func (s *Orders) Place(ctx context.Context, items []model.Item, key model.RequestKey) (order model.Order, repeated bool, err error) {
-	if order, err = model.NewOrder(items, key); err != nil {
+	order, err = model.NewOrder(items, key)
+	if err != nil {
 		return order, false, err
 	}
 	if key.ID != "" {
-		if earlier, err := s.earlier(ctx, order.ID); !errors.Is(err, model.ErrNoOrder) {
+		if earlier, err := s.find(ctx, order.ID); !errors.Is(err, model.ErrNoOrder) {
 			return earlier, true, checkRepeat(earlier, key, err)
 		}
 	}
@@ -36,7 +37,7 @@ func (s *Orders) Place(ctx context.Context, items []model.Item, key model.Reques
 
 	// The first request may have got there meanwhile, and even taken the last of the stock.
 	if errors.Is(err, api.ErrExists) || (model.IsRefusal(err) && key.ID != "") {
-		if earlier, err := s.earlier(ctx, order.ID); !errors.Is(err, model.ErrNoOrder) {
+		if earlier, err := s.find(ctx, order.ID); !errors.Is(err, model.ErrNoOrder) {
 			return earlier, key.ID != "", checkRepeat(earlier, key, err)
 		}
 	}
@@ -46,8 +47,9 @@ func (s *Orders) Place(ctx context.Context, items []model.Item, key model.Reques
 	return order, false, err
 }
 
-// earlier looks in the direction that orders move, so that it cannot miss one.
-func (s *Orders) earlier(ctx context.Context, id string) (model.Order, error) {
+// find looks in the queue before the database. In the other order, it would miss
+// an order that the worker moved between the two reads.
+func (s *Orders) find(ctx context.Context, id string) (model.Order, error) {
 	queued, notQueued := s.Backlog.Order(ctx, id)
 	if stored, err := s.DB.Order(ctx, id); !errors.Is(err, model.ErrNoOrder) {
 		return stored, err
@@ -69,7 +71,7 @@ func (s *Orders) Order(ctx context.Context, id string) (model.Order, error) {
 	}
 	order, err := s.DB.Order(ctx, id)
 	if errors.Is(err, model.ErrNoOrder) {
-		return s.earlier(ctx, id)
+		return s.find(ctx, id)
 	}
 	return order, err
 }
@@ -91,7 +93,8 @@ func (s *Orders) Change(ctx context.Context, by api.Actor, id string, next model
 		return order, order.Status.CheckChange(next)
 	}
 	err = s.DB.Update(ctx, func(tx *store.Tx) (err error) {
-		if order, err = tx.LockOrder(id); err != nil || order.Status == next {
+		order, err = tx.LockOrder(id)
+		if err != nil || order.Status == next {
 			return err
 		}
 		return changeStatus(tx, by, &order, next)

@@ -52,7 +52,7 @@ func (s *Products) Product(ctx context.Context, sku string) (p model.Product, ca
 }
 
 func (s *Products) cachedName(ctx context.Context, sku string) (name string, rebuilt bool, err error) {
-	if name, err = s.Cache.Get(ctx, sku); name != "" || err != nil {
+	if name, err := s.Cache.Get(ctx, sku); name != "" || err != nil {
 		return name, false, err
 	}
 	lease, err := s.Locks.Mutex(strategy.ProductKey(sku), dlock.WithWaitTimeout(rebuildWait)).Lock(ctx)
@@ -60,7 +60,7 @@ func (s *Products) cachedName(ctx context.Context, sku string) (name string, reb
 		return "", false, err
 	}
 	defer lease.Unlock()
-	if name, err = s.Cache.Get(ctx, sku); name != "" || err != nil { // whoever was ahead has rebuilt it
+	if name, err := s.Cache.Get(ctx, sku); name != "" || err != nil { // whoever was ahead has rebuilt it
 		return name, false, err
 	}
 	// The fence keeps a writer who has lost the lock from committing after this read.
@@ -99,17 +99,19 @@ func (s *Products) Create(ctx context.Context, by api.Actor, p model.Product) er
 // Unless key is empty, a repeat with the same one changes nothing.
 func (s *Products) Adjust(ctx context.Context, by api.Actor, sku, key string, change model.Adjustment) (p model.Product, err error) {
 	err = s.write(ctx, sku, func(tx *store.Tx) (err error) {
-		if p, err = tx.LockProduct(sku); err != nil {
+		p, err = tx.LockProduct(sku)
+		if err != nil {
 			return err
 		}
 		if key != "" {
 			body, _ := json.Marshal(change) // it always encodes
 			request := model.RequestKey{ID: hash(fmt.Sprintf("%q %q %q", by.Name, sku, key)), Fingerprint: hash(string(body))}
-			if isRepeat, err := tx.NoteAdjustment(request); isRepeat || err != nil {
+			if isRepeat, err := tx.RecordAdjustment(request); isRepeat || err != nil {
 				return err
 			}
 		}
-		if p, err = change.Apply(p); err != nil {
+		p, err = change.Apply(p)
+		if err != nil {
 			return err
 		}
 		return save(tx, by, p)

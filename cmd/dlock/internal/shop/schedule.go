@@ -19,7 +19,8 @@ const noSchedule = "off"
 
 // ParseSchedule takes a line of a crontab, which is in UTC, "@every 5m", or "off".
 func ParseSchedule(spec string) (Schedule, error) {
-	if spec = strings.TrimSpace(spec); strings.EqualFold(spec, noSchedule) {
+	spec = strings.TrimSpace(spec)
+	if strings.EqualFold(spec, noSchedule) {
 		return Schedule{}, nil
 	}
 	if strings.Contains(spec, "TZ=") && !strings.Contains(spec, " ") { // the parser would panic

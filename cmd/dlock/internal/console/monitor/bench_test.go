@@ -31,10 +31,10 @@ func BenchmarkSnapshot(b *testing.B) {
 		})
 	}
 	testenv.OK(b, taking.Wait())
-	s := New(connect())
-	defer s.Close()
+	m := New(connect())
+	defer m.Close()
 	take := func() *Snapshot {
-		snapshot, err := s.takeSnapshot(b.Context())
+		snapshot, err := m.takeSnapshot(b.Context())
 		testenv.OK(b, err)
 		testenv.Equal(b, "locks", snapshot.totals.Locks, 50_000)
 		return snapshot

@@ -24,15 +24,15 @@ type Detail struct {
 	Lock Row      `json:"lock"`
 }
 
-// closeups are the single locks that somebody is watching. They take turns at
-// being read again, so that many cost the store what one does.
-type closeups struct {
+// A watchList has the locks whose details somebody has open. They take turns at
+// being read again, so that many put no more load on the store than one.
+type watchList struct {
 	mu     sync.Mutex
-	byKey  map[string]*closeup
+	byKey  map[string]*watchedLock
 	turnAt time.Time
 }
 
-type closeup struct {
+type watchedLock struct {
 	askedAt, turnAt time.Time
 
 	readAt api.Time // 0 until it has been read
@@ -40,50 +40,53 @@ type closeup struct {
 	err    error
 }
 
-// Lock is fresher than a large store's snapshot, which is too old to act on.
-func (s *Monitor) Lock(ctx context.Context, key string) (Detail, error) {
-	c, isDue := s.closeups.ask(key)
+// Lock reads one lock by itself, since a large store's snapshot is too old to act on.
+func (m *Monitor) Lock(ctx context.Context, key string) (Detail, error) {
+	w, isDue := m.watched.ask(key)
 	if isDue {
 		at := api.Now()
-		info, err := s.locks.Inspect(context.WithoutCancel(ctx), key) // others will get the same answer
+		info, err := m.locks.Inspect(context.WithoutCancel(ctx), key) // other viewers share the result, so this one must not cancel it
 		if info.Err != nil {
-			err = nil // the view has it
+			err = nil // it is shown in the lock's Error
 		}
-		lock := s.withDeadlocks(key, lockview.NewLock(info))
-		s.closeups.mu.Lock()
-		if at >= c.readAt {
-			c.readAt, c.lock, c.err = at, lock, err
+		lock := m.withDeadlocks(key, lockview.NewLock(info))
+		m.watched.mu.Lock()
+		if at >= w.readAt {
+			w.readAt, w.lock, w.err = at, lock, err
 		}
-		s.closeups.mu.Unlock()
+		m.watched.mu.Unlock()
 	}
-	s.closeups.mu.Lock()
-	defer s.closeups.mu.Unlock()
-	return Detail{c.readAt, c.lock.row(maxClaims, &s.revoked)}, c.err
+	m.watched.mu.Lock()
+	defer m.watched.mu.Unlock()
+	return Detail{w.readAt, w.lock.row(maxClaims, &m.revoked)}, w.err
 }
 
-func (cs *closeups) ask(key string) (c *closeup, isDue bool) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
+// ask notes that key is being watched, and reports whether the caller should read it now.
+func (l *watchList) ask(key string) (w *watchedLock, isDue bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	now := time.Now()
-	maps.DeleteFunc(cs.byKey, func(_ string, c *closeup) bool { return now.Sub(c.askedAt) > watchedFor })
-	if c = cs.byKey[key]; c == nil {
-		c = new(closeup)
-		cs.byKey[key] = c
+	maps.DeleteFunc(l.byKey, func(_ string, w *watchedLock) bool { return now.Sub(w.askedAt) > watchedFor })
+	w = l.byKey[key]
+	if w == nil {
+		w = new(watchedLock)
+		l.byKey[key] = w
 	}
-	c.askedAt = now
-	hasTurn := now.Sub(cs.turnAt) >= snapshotEvery
-	for _, other := range cs.byKey {
-		hasTurn = hasTurn && !other.turnAt.Before(c.turnAt)
+	w.askedAt = now
+	hasTurn := now.Sub(l.turnAt) >= snapshotEvery
+	for _, other := range l.byKey {
+		hasTurn = hasTurn && !other.turnAt.Before(w.turnAt)
 	}
-	if isDue = hasTurn || c.readAt == 0; isDue {
-		cs.turnAt, c.turnAt = now, now
+	isDue = hasTurn || w.readAt == 0
+	if isDue {
+		l.turnAt, w.turnAt = now, now
 	}
-	return c, isDue
+	return w, isDue
 }
 
-// withDeadlocks marks the claims that the last snapshot found in a cycle, which no one lock shows.
-func (s *Monitor) withDeadlocks(key string, lock lockview.Lock) *entry {
-	if deadlocked := s.deadlocked.Load(); deadlocked != nil {
+// withDeadlocks marks the claims that the last snapshot found in a cycle, which reading one lock cannot find.
+func (m *Monitor) withDeadlocks(key string, lock lockview.Lock) *entry {
+	if deadlocked := m.deadlocked.Load(); deadlocked != nil {
 		for _, claims := range [][]lockview.Claim{lock.Holders, lock.Waiters} {
 			for i := range claims {
 				claims[i].Deadlocked = (*deadlocked)[claims[i].ID]

@@ -24,7 +24,7 @@ type Graph struct {
 	Omitted int      `json:"omitted"` // contended locks
 }
 
-// A Node is a lock, or calls of one process that are alike. A call that holds
+// A Node is a lock, or those calls of one process that have the same role on one lock. A call that holds
 // one lock and waits for another has a node to itself, so only those form cycles.
 type Node struct {
 	ID         string        `json:"id"`
@@ -48,7 +48,7 @@ type Edge struct {
 func (s *Snapshot) Graph() Graph { return s.graph() }
 
 func (s *Snapshot) draw() Graph {
-	shown := worthShowing(s.contended())
+	shown := chooseLocks(s.contended())
 	d := drawing{
 		Graph: Graph{At: s.totals.At, Nodes: []*Node{}, Edges: []*Edge{}, Omitted: s.totals.Contended - len(shown)},
 		calls: nestedCalls(shown), nodes: make(map[string]*Node), edges: make(map[[2]string]*Edge),
@@ -59,24 +59,25 @@ func (s *Snapshot) draw() Graph {
 	return d.Graph
 }
 
-// worthShowing takes each deadlock whole, since part of one has no cycle.
-func worthShowing(contended []*entry) (shown []*entry) {
-	stuck := slices.DeleteFunc(slices.Clone(contended), func(e *entry) bool { return !e.deadlocked })
-	knots := nestedCalls(stuck)
-	for _, e := range stuck {
+// chooseLocks returns the locks to draw. It takes all of a deadlock's locks or none,
+// since a part of one would show no cycle.
+func chooseLocks(contended []*entry) (shown []*entry) {
+	deadlocked := slices.DeleteFunc(slices.Clone(contended), func(e *entry) bool { return !e.deadlocked })
+	deadlocks := nestedCalls(deadlocked)
+	for _, e := range deadlocked {
 		for _, c := range slices.Concat(e.Holders, e.Waiters) {
 			if c.Deadlocked {
-				knots.join(c.ID, lockID(e))
+				deadlocks.union(c.ID, lockID(e))
 			}
 		}
 	}
 	members := make(map[string][]*entry)
-	for _, e := range stuck {
-		members[knots.leader(lockID(e))] = append(members[knots.leader(lockID(e))], e)
+	for _, e := range deadlocked {
+		members[deadlocks.root(lockID(e))] = append(members[deadlocks.root(lockID(e))], e)
 	}
-	for _, e := range stuck {
-		if knot := members[knots.leader(lockID(e))]; knot[0] == e && (shown == nil || len(shown)+len(knot) <= maxGraphLocks) {
-			shown = append(shown, knot[:min(len(knot), maxGraphLocks)]...)
+	for _, e := range deadlocked {
+		if deadlock := members[deadlocks.root(lockID(e))]; deadlock[0] == e && (shown == nil || len(shown)+len(deadlock) <= maxGraphLocks) {
+			shown = append(shown, deadlock[:min(len(deadlock), maxGraphLocks)]...)
 		}
 	}
 	for _, e := range contended {
@@ -91,19 +92,19 @@ func lockID(e *entry) string { return fmt.Sprintf("lock %q", e.key) }
 
 // nestedCalls groups the claims of each call that holds one of locks and waits for
 // another. Goroutines that wait under one lease count as one call.
-func nestedCalls(locks []*entry) groups {
+func nestedCalls(locks []*entry) unionFind {
 	holders := make(map[driver.Hold]string)
 	for _, e := range locks {
 		for _, holder := range e.Holders {
 			holders[driver.Hold{Key: e.key, Token: holder.Token}] = holder.ID
 		}
 	}
-	calls := make(groups)
+	calls := make(unionFind)
 	for _, e := range locks {
 		for _, waiter := range e.Waiters {
 			for _, hold := range waiter.ExactHolds {
 				if id := holders[hold]; id != "" {
-					calls.join(id, waiter.ID)
+					calls.union(id, waiter.ID)
 				}
 			}
 		}
@@ -111,25 +112,25 @@ func nestedCalls(locks []*entry) groups {
 	return calls
 }
 
-// groups are disjoint sets of ids. Each id leads to another of its group, and its leader to itself.
-type groups map[string]string
+// A unionFind holds disjoint sets of ids. Each id maps to its parent, and a root to itself.
+type unionFind map[string]string
 
-// leader returns "" for an id that is in no group.
-func (g groups) leader(id string) string {
-	for g[id] != id && g[id] != "" {
-		g[id], id = g[g[id]], g[g[id]]
+// root returns "" for an id that is in no set.
+func (u unionFind) root(id string) string {
+	for u[id] != id && u[id] != "" {
+		u[id], id = u[u[id]], u[u[id]]
 	}
-	return g[id]
+	return u[id]
 }
 
-func (g groups) join(a, b string) {
-	a, b = cmp.Or(g.leader(a), a), cmp.Or(g.leader(b), b)
-	g[a], g[b] = a, a
+func (u unionFind) union(a, b string) {
+	a, b = cmp.Or(u.root(a), a), cmp.Or(u.root(b), b)
+	u[a], u[b] = a, a
 }
 
 type drawing struct {
 	Graph
-	calls groups
+	calls unionFind
 	nodes map[string]*Node
 	edges map[[2]string]*Edge
 }
@@ -144,9 +145,9 @@ func (d *drawing) addLock(e *entry) {
 func (d *drawing) addSide(lock *Node, role string, claims []lockview.Claim) {
 	drawn := map[bool]map[string]bool{false: {}, true: {}} // by whether they are deadlocked
 	for _, c := range claims {
-		caller := Node{ID: cmp.Or(d.calls.leader(c.ID), fmt.Sprintf("%s %q of %s", role, c.Identity, lock.ID)), Identity: c.Identity, Foreign: c.Foreign}
-		if like := drawn[c.Deadlocked]; like[caller.ID] || len(like) < maxCallers {
-			like[caller.ID] = true
+		caller := Node{ID: cmp.Or(d.calls.root(c.ID), fmt.Sprintf("%s %q of %s", role, c.Identity, lock.ID)), Identity: c.Identity, Foreign: c.Foreign}
+		if same := drawn[c.Deadlocked]; same[caller.ID] || len(same) < maxCallers {
+			same[caller.ID] = true
 		} else {
 			caller = Node{ID: fmt.Sprintf("other %ss of %s", role, lock.ID), Others: true}
 		}

@@ -1,4 +1,4 @@
-// Package survey is what the console knows about locks: a snapshot of the whole
+// Package monitor keeps what the console shows of locks: a snapshot of the whole
 // store that all its viewers share, and a record of this instance's own calls.
 package monitor
 
@@ -29,61 +29,61 @@ type Monitor struct {
 	locks      *dlock.Client
 	snapshots  poller[*Snapshot]
 	diagnoses  poller[lockview.Diagnosis]
-	history    []Totals // only the snapshots' loop uses it
+	history    []Totals // only takeSnapshot uses it
 	revoked    revocations
-	closeups   closeups
+	watched    watchList
 	deadlocked atomic.Pointer[map[string]bool] // the claims of the last snapshot
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
 
-// New returns a survey of the store behind locks.
+// New returns a monitor of the store behind locks.
 func New(locks *dlock.Client) *Monitor {
-	life, stop := context.WithCancel(context.Background())
-	s := &Monitor{locks: locks, stop: stop, closeups: closeups{byKey: make(map[string]*closeup)}}
-	s.snapshots = poller[*Snapshot]{life: life, running: &s.running, every: snapshotEvery, read: s.takeSnapshot}
-	s.diagnoses = poller[lockview.Diagnosis]{life: life, running: &s.running, every: diagnosisEvery, read: s.diagnose}
-	return s
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Monitor{locks: locks, stop: stop, watched: watchList{byKey: make(map[string]*watchedLock)}}
+	m.snapshots = poller[*Snapshot]{ctx: ctx, running: &m.running, every: snapshotEvery, read: m.takeSnapshot}
+	m.diagnoses = poller[lockview.Diagnosis]{ctx: ctx, running: &m.running, every: diagnosisEvery, read: m.diagnose}
+	return m
 }
 
 // Close interrupts the readings under way, and waits for them.
-func (s *Monitor) Close() {
-	// Under both locks, so that no loop can start once we wait.
-	s.snapshots.mu.Lock()
-	s.diagnoses.mu.Lock()
-	s.stop()
-	s.diagnoses.mu.Unlock()
-	s.snapshots.mu.Unlock()
-	s.running.Wait()
+func (m *Monitor) Close() {
+	// Under both locks, or a poller could see that it is not stopped, and start after Wait has returned.
+	m.snapshots.mu.Lock()
+	m.diagnoses.mu.Lock()
+	m.stop()
+	m.diagnoses.mu.Unlock()
+	m.snapshots.mu.Unlock()
+	m.running.Wait()
 }
 
 // Snapshot returns the latest one, or why the latest attempt failed.
-func (s *Monitor) Snapshot(ctx context.Context) (*Snapshot, error) { return s.snapshots.latest(ctx) }
+func (m *Monitor) Snapshot(ctx context.Context) (*Snapshot, error) { return m.snapshots.latest(ctx) }
 
 // Diagnosis returns the doctor's findings of the last half minute.
-func (s *Monitor) Diagnosis(ctx context.Context) (lockview.Diagnosis, error) {
-	return s.diagnoses.latest(ctx)
+func (m *Monitor) Diagnosis(ctx context.Context) (lockview.Diagnosis, error) {
+	return m.diagnoses.latest(ctx)
 }
 
-// NoteRevoked shows a claim as revoked at once, even in a snapshot from before.
-func (s *Monitor) NoteRevoked(claimID string) { s.revoked.add(claimID) }
+// MarkRevoked shows a claim as revoked at once, even in a snapshot from before.
+func (m *Monitor) MarkRevoked(claimID string) { m.revoked.add(claimID) }
 
-func (s *Monitor) takeSnapshot(ctx context.Context) (*Snapshot, error) {
-	s.revoked.forgetOld()
-	page, err := s.locks.List(ctx, dlock.Query{Limit: maxLocks})
+func (m *Monitor) takeSnapshot(ctx context.Context) (*Snapshot, error) {
+	m.revoked.forgetOld()
+	page, err := m.locks.List(ctx, dlock.Query{Limit: maxLocks})
 	if err != nil {
 		return nil, err
 	}
-	snapshot := newSnapshot(page, &s.revoked)
-	s.deadlocked.Store(new(snapshot.deadlockedClaims()))
-	s.history = append(slices.DeleteFunc(s.history, func(t Totals) bool { return time.Since(t.At.UTC()) > historySpan }), snapshot.totals)
-	snapshot.history = slices.Clone(s.history)
+	snapshot := newSnapshot(page, &m.revoked)
+	m.deadlocked.Store(new(snapshot.deadlockedClaims()))
+	m.history = append(slices.DeleteFunc(m.history, func(t Totals) bool { return time.Since(t.At.UTC()) > historySpan }), snapshot.totals)
+	snapshot.history = slices.Clone(m.history)
 	return snapshot, nil
 }
 
-func (s *Monitor) diagnose(ctx context.Context) (lockview.Diagnosis, error) {
-	findings, err := s.locks.Diagnose(ctx)
+func (m *Monitor) diagnose(ctx context.Context) (lockview.Diagnosis, error) {
+	findings, err := m.locks.Diagnose(ctx)
 	return lockview.NewDiagnosis(findings), err
 }
 

@@ -16,24 +16,24 @@ import (
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 )
 
-// surveyed returns a survey of a store with one lock, so that each snapshot is one Inspect.
-func surveyed(t *testing.T) (*Monitor, *memtest.Store) {
+// newMonitor returns a monitor of a store with one lock, so that each snapshot is one Inspect.
+func newMonitor(t *testing.T) (*Monitor, *memtest.Store) {
 	store := memtest.NewStore()
 	client := locktest.NewClient(t, store, dlock.Config{})
 	locktest.Take(t, client.Mutex("k"))
-	s := New(client)
-	t.Cleanup(s.Close)
-	return s, store
+	m := New(client)
+	t.Cleanup(m.Close)
+	return m, store
 }
 
 // watch has tabs ask every two seconds for about a minute, each at its own moment.
-func watch(t *testing.T, s *Monitor, tabs int) {
+func watch(t *testing.T, m *Monitor, tabs int) {
 	var open sync.WaitGroup
 	for tab := range tabs {
 		open.Go(func() {
 			time.Sleep(time.Duration(tab) * 90 * time.Millisecond)
 			for range 30 {
-				_, _ = s.Snapshot(t.Context())
+				_, _ = m.Snapshot(t.Context())
 				time.Sleep(2 * time.Second)
 			}
 		})
@@ -44,8 +44,8 @@ func watch(t *testing.T, s *Monitor, tabs int) {
 func TestTenTabsCostWhatOneDoesAndNoneCostsNothing(t *testing.T) {
 	readings := func(tabs int) (n int) {
 		synctest.Test(t, func(t *testing.T) {
-			s, store := surveyed(t)
-			watch(t, s, tabs)
+			m, store := newMonitor(t)
+			watch(t, m, tabs)
 			time.Sleep(time.Hour)
 			n = store.Calls(memtest.Inspect)
 		})
@@ -56,26 +56,26 @@ func TestTenTabsCostWhatOneDoesAndNoneCostsNothing(t *testing.T) {
 
 func TestSlowStoreIsReadAFifthOfTheTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, store := surveyed(t)
+		m, store := newMonitor(t)
 		store.Divert(memtest.Inspect, func(_ string, call func() error) error {
 			time.Sleep(2 * time.Second)
 			return call()
 		})
-		watch(t, s, 3)
+		watch(t, m, 3)
 		testenv.Equal(t, "readings of 2 s in 63 s", store.Calls(memtest.Inspect), 7)
 	})
 }
 
 func TestOneStallSlowsNoLaterReading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, store := surveyed(t)
+		m, store := newMonitor(t)
 		store.Divert(memtest.Inspect, func(_ string, call func() error) error {
 			if store.Calls(memtest.Inspect) == 3 {
 				time.Sleep(8 * time.Second)
 			}
 			return call()
 		})
-		watch(t, s, 1)
+		watch(t, m, 1)
 		testenv.Equal(t, "readings in the other 52 s", store.Calls(memtest.Inspect) >= 26, true)
 	})
 }
@@ -83,10 +83,10 @@ func TestOneStallSlowsNoLaterReading(t *testing.T) {
 func TestWatchedLocksTakeTurnsAtOnePace(t *testing.T) {
 	for _, tabs := range []int{1, 10} {
 		synctest.Test(t, func(t *testing.T) {
-			s, store := surveyed(t)
+			m, store := newMonitor(t)
 			for range 30 {
 				for tab := range tabs {
-					detail, err := s.Lock(t.Context(), fmt.Sprint("key", tab))
+					detail, err := m.Lock(t.Context(), fmt.Sprint("key", tab))
 					testenv.OK(t, err)
 					testenv.Equal(t, "it has had its turn", time.Since(detail.At.UTC()) < time.Duration(tabs)*snapshotEvery, true)
 				}
@@ -99,23 +99,23 @@ func TestWatchedLocksTakeTurnsAtOnePace(t *testing.T) {
 
 func TestOutageShowsAndPasses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, store := surveyed(t)
+		m, store := newMonitor(t)
 		store.Divert(memtest.Inspect, memtest.Fail(dlock.ErrUnavailable))
-		_, err := s.Snapshot(t.Context())
+		_, err := m.Snapshot(t.Context())
 		testenv.Is(t, err, dlock.ErrUnavailable)
 		store.Divert(memtest.Inspect, nil)
 		time.Sleep(snapshotEvery + time.Millisecond)
-		_, err = s.Snapshot(t.Context())
+		_, err = m.Snapshot(t.Context())
 		testenv.OK(t, err)
 	})
 }
 
 func TestReturningViewerGetsNothingStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, _ := surveyed(t)
-		watch(t, s, 1)
+		m, _ := newMonitor(t)
+		watch(t, m, 1)
 		time.Sleep(time.Hour)
-		snapshot, err := s.Snapshot(t.Context())
+		snapshot, err := m.Snapshot(t.Context())
 		testenv.OK(t, err)
 		testenv.Equal(t, "its age", time.Since(snapshot.Summary().At.UTC()), 0)
 		testenv.Equal(t, "its history", len(snapshot.Summary().History), 1)
@@ -124,20 +124,20 @@ func TestReturningViewerGetsNothingStale(t *testing.T) {
 
 func TestViewerWhoLeavesSpoilsNobodysReading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, store := surveyed(t)
+		m, store := newMonitor(t)
 		store.Divert(memtest.Inspect, func(_ string, call func() error) error {
 			time.Sleep(time.Second)
 			return call()
 		})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		_, err := s.Snapshot(ctx)
+		_, err := m.Snapshot(ctx)
 		testenv.Is(t, err, context.DeadlineExceeded)
-		_, err = s.Snapshot(t.Context())
+		_, err = m.Snapshot(t.Context())
 		testenv.OK(t, err)
 
-		s.Close()
-		_, err = s.Snapshot(t.Context())
+		m.Close()
+		_, err = m.Snapshot(t.Context())
 		testenv.Is(t, err, dlock.ErrClosed)
 	})
 }
@@ -208,7 +208,8 @@ func TestSearchRanksAllLocksAndNotJustAPage(t *testing.T) {
 func arrows(g Graph) string {
 	names := make(map[string]string)
 	for _, n := range g.Nodes {
-		if names[n.ID] = n.Identity; n.Lock != nil {
+		names[n.ID] = n.Identity
+		if n.Lock != nil {
 			names[n.ID] = "[" + n.Lock.Text + "]"
 		} else if n.Others {
 			names[n.ID] = "others"
@@ -242,16 +243,16 @@ func TestEachOfManyDeadlocksIsDrawnWholeOrNotAtAll(t *testing.T) {
 	testenv.Equal(t, "the nodes and edges of 15 cycles, and the locks left out", [3]int{len(g.Nodes), len(g.Edges), g.Omitted}, [3]int{60, 60, 50})
 }
 
-func TestCrowdIsBoundedAndHidesNoDeadlock(t *testing.T) {
-	var crowd []dlock.ClaimInfo
+func TestGraphOfManyWaitersIsBoundedAndHidesNoDeadlock(t *testing.T) {
+	var waiters []dlock.ClaimInfo
 	for i := range 1000 {
-		crowd = append(crowd, waiter(fmt.Sprint("w", i), fmt.Sprint("host", i)))
+		waiters = append(waiters, waiter(fmt.Sprint("w", i), fmt.Sprint("host", i)))
 	}
 	var locks []dlock.LockInfo
 	for i := range 40 {
-		locks = append(locks, held(fmt.Sprintf("hot%02d", i), "p", 0, crowd...))
+		locks = append(locks, held(fmt.Sprintf("hot%02d", i), "p", 0, waiters...))
 	}
-	s := snapshotOf(append(locks, held("x", "p", 0, append(crowd[:20:20], waiter("1", "q", "y"))...), held("y", "q", 0, waiter("2", "p", "x")))...)
+	s := snapshotOf(append(locks, held("x", "p", 0, append(waiters[:20:20], waiter("1", "q", "y"))...), held("y", "q", 0, waiter("2", "p", "x")))...)
 	g := s.Graph()
 	testenv.Contains(t, arrows(g), "others -14> [x], q =1> [x]", "p =1> [y]", "others -994> [hot00]")
 	testenv.Equal(t, "locks left out", g.Omitted, 12)

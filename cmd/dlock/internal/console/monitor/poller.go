@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	// linger is how long a poller goes on after it was last asked.
-	linger = 15 * time.Second
+	// idleTimeout is how long a poller goes on after it was last asked.
+	idleTimeout = 15 * time.Second
 
-	// restFactor keeps slow readings to a fifth of the time.
+	// restFactor times the length of a slow reading is the pause after it, so that reading takes at most a fifth of the time.
 	restFactor = 4
 )
 
-// A poller keeps a reading fresh for as long as anybody asks for it. Its pace is
-// its own, so any number of askers cost the store what one does.
+// A poller keeps a reading fresh for as long as anybody asks for it. It reads at
+// its own pace, so the load on the store does not grow with the number of callers.
 type poller[T any] struct {
-	life    context.Context
+	ctx     context.Context
 	running *sync.WaitGroup
 	every   time.Duration
 	read    func(context.Context) (T, error)
@@ -29,17 +29,17 @@ type poller[T any] struct {
 	current *reading[T] // nil while it is not polling
 }
 
-// A reading is the latest result of one spell of polling.
+// A reading is the latest result since polling last started.
 type reading[T any] struct {
-	taken chan struct{} // closed by the first
+	taken chan struct{} // closed once there is a result
 	value T
 	err   error
 }
 
-// latest waits only if nobody has asked lately.
+// latest returns the current reading. If the poller was idle, it starts it and waits for the first.
 func (p *poller[T]) latest(ctx context.Context) (none T, _ error) {
 	p.mu.Lock()
-	if p.life.Err() != nil {
+	if p.ctx.Err() != nil {
 		p.mu.Unlock()
 		return none, &dlock.Error{Op: "list", Err: dlock.ErrClosed}
 	}
@@ -63,34 +63,35 @@ func (p *poller[T]) latest(ctx context.Context) (none T, _ error) {
 }
 
 func (p *poller[T]) poll(r *reading[T]) {
-	announce := sync.OnceFunc(func() { close(r.taken) })
+	markTaken := sync.OnceFunc(func() { close(r.taken) })
 	var tookBefore time.Duration
-	for polling := true; polling; polling = !p.retire() {
+	for polling := true; polling; polling = !p.stopIfIdle() {
 		began := time.Now()
-		value, err := p.read(p.life)
+		value, err := p.read(p.ctx)
 		took := time.Since(began)
-		rest := max(p.every, restFactor*min(took, tookBefore)) // one stall is no sign of a large store
-		if tookBefore = took; err != nil {                     // its time went on waiting, and the end of an outage should show soon
+		rest := max(p.every, restFactor*min(took, tookBefore)) // so that one stall does not slow the polling
+		tookBefore = took
+		if err != nil { // the time went on waiting, not on load, and the end of an outage should show soon
 			rest, tookBefore = max(p.every, took), 0
 		}
 		p.mu.Lock()
 		r.value, r.err = value, err
 		p.mu.Unlock()
-		announce()
+		markTaken()
 
 		select {
 		case <-time.After(rest):
-		case <-p.life.Done():
+		case <-p.ctx.Done():
 			return
 		}
 	}
 }
 
-// retire reports whether nobody is asking any more, and then drops the reading.
-func (p *poller[T]) retire() bool {
+// stopIfIdle drops the reading if nobody has asked for idleTimeout, and reports whether it did.
+func (p *poller[T]) stopIfIdle() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Since(p.askedAt) >= linger {
+	if time.Since(p.askedAt) >= idleTimeout {
 		p.current = nil
 	}
 	return p.current == nil

@@ -11,7 +11,8 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 )
 
-const leaders = 5
+// summaryLocks is how many locks a summary shows of each ranking.
+const summaryLocks = 5
 
 // A Snapshot is the store's locks as one listing found them. It never changes.
 type Snapshot struct {
@@ -135,8 +136,8 @@ type Summary struct {
 func (s *Snapshot) Summary() Summary {
 	return Summary{
 		At: s.totals.At, Partial: s.partial, History: s.history,
-		Oldest:  s.Search(Search{Order: ByAge, Limit: leaders}).Locks,
-		Busiest: s.Search(Search{Order: ByWaiters, Limit: min(leaders, s.totals.Contended)}).Locks,
+		Oldest:  s.Search(Search{Order: ByAge, Limit: summaryLocks}).Locks,
+		Busiest: s.Search(Search{Order: ByWaiters, Limit: min(summaryLocks, s.totals.Contended)}).Locks,
 	}
 }
 
@@ -162,7 +163,8 @@ func (s *Snapshot) Search(q Search) Matches {
 		if !strings.Contains(e.words, text) {
 			continue
 		}
-		if found.Total++; found.Total > q.Offset && len(found.Locks) < q.Limit {
+		found.Total++
+		if found.Total > q.Offset && len(found.Locks) < q.Limit {
 			found.Locks = append(found.Locks, e.row(1, s.revoked))
 		}
 	}

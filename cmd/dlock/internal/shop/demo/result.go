@@ -25,7 +25,7 @@ type Sale struct {
 	Waits []float64 `json:"waits_ms"`
 }
 
-func judge(plan Plan, began time.Time, buyers []buyer, stored map[string]model.Order, left int64) Sale {
+func summarize(plan Plan, began time.Time, buyers []buyer, stored map[string]model.Order, left int64) Sale {
 	sale := Sale{Plan: plan, At: api.TimeOf(began), Left: left}
 	waits := make([]time.Duration, len(buyers))
 	for i, b := range buyers {
@@ -39,7 +39,8 @@ func judge(plan Plan, began time.Time, buyers []buyer, stored map[string]model.O
 			sale.Failed++
 			sale.Failure = fmt.Sprint(b.err)
 		}
-		if waits[i] = b.endedAt.Sub(began); b.queued {
+		waits[i] = b.endedAt.Sub(began)
+		if b.queued {
 			waits[i] = max(waits[i], order.UpdatedAt.UTC().Sub(began))
 		}
 	}

@@ -21,13 +21,13 @@ import (
 const (
 	maxBuyers = 2000
 
-	// saleTime ends a sale within the time that a shutdown gives it by default.
-	saleTime = 20 * time.Second
+	// saleTimeout ends a sale within the time that a shutdown gives it by default.
+	saleTimeout = 20 * time.Second
 )
 
 // Sales runs flash sales in the service's own database and lock store.
 type Sales struct {
-	strategy.Parts
+	strategy.Deps
 	Log *slog.Logger
 }
 
@@ -50,7 +50,7 @@ func (p Plan) validate() error {
 	return nil
 }
 
-// Run sells a scratch product, and then deletes it and its orders. One sale runs
+// Run sells a temporary product, and then deletes it and its orders. One sale runs
 // at a time, across instances, so that none slows another.
 func (s *Sales) Run(ctx context.Context, by api.Actor, plan Plan) (Sale, error) {
 	if err := plan.validate(); err != nil {
@@ -70,11 +70,11 @@ func (s *Sales) Run(ctx context.Context, by api.Actor, plan Plan) (Sale, error) 
 		}
 	}
 
-	if err := s.stockUp(ctx, by, plan); err != nil {
+	if err := s.createProduct(ctx, by, plan); err != nil {
 		return Sale{}, err
 	}
-	ctx = context.WithoutCancel(ctx) // an order that was cut off could outlive the clearing away
-	defer func() { s.warnOfLeftovers(ctx, s.clearAway(ctx)) }()
+	ctx = context.WithoutCancel(ctx) // a cancelled order could still be stored after deleteProduct
+	defer func() { s.warnIfNotDeleted(ctx, s.deleteProduct(ctx)) }()
 	return s.sell(ctx, plan)
 }
 
@@ -89,37 +89,37 @@ type buyer struct {
 func (s *Sales) sell(ctx context.Context, plan Plan) (Sale, error) {
 	var seller strategy.Strategy = unprotected{s.DB}
 	if plan.Strategy != unprotectedName {
-		seller, _ = strategy.New(plan.Strategy, s.Parts) // the plan is valid
+		seller, _ = strategy.New(plan.Strategy, s.Deps) // the plan is valid
 	}
-	rush, cancel := context.WithTimeout(ctx, saleTime)
+	selling, cancel := context.WithTimeout(ctx, saleTimeout)
 	defer cancel()
 	var buying sync.WaitGroup
-	doors, buyers := make(chan struct{}), make([]buyer, plan.Buyers)
+	start, buyers := make(chan struct{}), make([]buyer, plan.Buyers)
 	for i := range buyers {
 		now := api.Now()
-		buyers[i].order = model.Order{ID: api.NewID(), Status: model.Created, Items: []model.Item{{SKU: model.ScratchSKU, Quantity: 1}}, CreatedAt: now, UpdatedAt: now}
+		buyers[i].order = model.Order{ID: api.NewID(), Status: model.Created, Items: []model.Item{{SKU: model.FlashSaleSKU, Quantity: 1}}, CreatedAt: now, UpdatedAt: now}
 		buying.Go(func() {
-			<-doors
-			status, err := seller.Place(rush, buyers[i].order)
+			<-start
+			status, err := seller.Place(selling, buyers[i].order)
 			buyers[i].queued, buyers[i].err, buyers[i].endedAt = err == nil && status == model.Queued, err, time.Now()
 		})
 	}
 	began := time.Now()
-	close(doors)
+	close(start)
 	buying.Wait()
 
-	stored, err := s.awaitQueue(ctx, rush.Done(), buyers)
+	stored, err := s.awaitQueue(ctx, selling.Done(), buyers)
 	if err != nil {
 		return Sale{}, err
 	}
-	stock, err := s.DB.Stock(ctx, model.ScratchSKU)
-	return judge(plan, began, buyers, stored, stock.Total()), err
+	stock, err := s.DB.Stock(ctx, model.FlashSaleSKU)
+	return summarize(plan, began, buyers, stored, stock.Total()), err
 }
 
 // awaitQueue returns the product's orders, once the queued ones are among them or time is up.
 func (s *Sales) awaitQueue(ctx context.Context, timeUp <-chan struct{}, buyers []buyer) (map[string]model.Order, error) {
 	for {
-		orders, err := s.DB.OrdersOf(ctx, model.ScratchSKU)
+		orders, err := s.DB.OrdersOf(ctx, model.FlashSaleSKU)
 		stored := make(map[string]model.Order)
 		for _, order := range orders {
 			stored[order.ID] = order
@@ -130,7 +130,7 @@ func (s *Sales) awaitQueue(ctx context.Context, timeUp <-chan struct{}, buyers [
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-timeUp:
-			return nil, &api.StateError{Reason: fmt.Sprintf("the queue did not settle the orders within %v; try fewer buyers", saleTime)}
+			return nil, &api.StateError{Reason: fmt.Sprintf("the queue did not settle the orders within %v; try fewer buyers", saleTimeout)}
 		}
 	}
 }

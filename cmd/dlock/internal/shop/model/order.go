@@ -38,7 +38,7 @@ type RequestKey struct {
 }
 
 // NewOrder returns an order for items, or a [*api.FieldError]. Its id follows from
-// key, so the table's primary key is what keeps a repeat from being stored.
+// key, so the table's primary key keeps a repeat from being stored.
 func NewOrder(items []Item, key RequestKey) (Order, error) {
 	if err := validateItems(items); err != nil {
 		return Order{}, err

@@ -17,9 +17,9 @@ const (
 	maxUnits      = 1_000_000_000
 )
 
-// ScratchSKU is the product of the demo's flash sales, which delete it with all
+// FlashSaleSKU is the product of the demo's flash sales, which delete it with all
 // its orders. So nobody else can make or order it.
-const ScratchSKU = "(flash sale)"
+const FlashSaleSKU = "(flash sale)"
 
 // A Product is something for sale.
 type Product struct {
@@ -56,7 +56,7 @@ func (a Adjustment) Apply(p Product) (Product, error) {
 }
 
 // IsSKU reports whether a product could have text as its SKU.
-func IsSKU(text string) bool { return text == ScratchSKU || checkSKU("", text) == nil }
+func IsSKU(text string) bool { return text == FlashSaleSKU || checkSKU("", text) == nil }
 
 func checkSKU(field, sku string) error {
 	if err := checkText(field, sku, maxSKULength); err != nil {
@@ -67,7 +67,7 @@ func checkSKU(field, sku string) error {
 		return &api.FieldError{Field: field, Reason: "must not begin or end with a space"}
 	case sku == "." || sku == "..":
 		return &api.FieldError{Field: field, Reason: `must not be "." or "..", which a URL's path cannot have`}
-	case sku == ScratchSKU:
+	case sku == FlashSaleSKU:
 		return &api.FieldError{Field: field, Reason: "is reserved for the demo"}
 	}
 	return nil

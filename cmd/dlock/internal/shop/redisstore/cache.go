@@ -8,8 +8,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// entryLife bounds how long an entry that a failover has brought back can be served.
-const entryLife = time.Hour
+// entryTTL bounds how long an entry that a failover has brought back can be served.
+const entryTTL = time.Hour
 
 // A Cache is a shop.Cache that instances share. An entry is a hash of the
 // highest token that it has seen and, unless it has been dropped, its value.
@@ -33,16 +33,16 @@ func (c *Cache) Get(ctx context.Context, name string) (string, error) {
 }
 
 var putEntry = redis.NewScript(`
-local token, value, life = ARGV[1], ARGV[2], ARGV[3]
+local token, value, ttl = ARGV[1], ARGV[2], ARGV[3]
 if value == '' then redis.call('HDEL', KEYS[1], 'value') end
 if tonumber(token) >= (tonumber(redis.call('HGET', KEYS[1], 'token')) or 0) then
   redis.call('HSET', KEYS[1], 'token', token, 'value', value)
-  redis.call('PEXPIRE', KEYS[1], life)
+  redis.call('PEXPIRE', KEYS[1], ttl)
 end
 return 0`)
 
 // Put stores a value, unless the entry has seen a higher token. "" drops it in any case.
 func (c *Cache) Put(ctx context.Context, name, value string, token int64) error {
-	_, err := run(ctx, c.rdb, putEntry, []string{c.prefix + name}, token, value, entryLife.Milliseconds())
+	_, err := run(ctx, c.rdb, putEntry, []string{c.prefix + name}, token, value, entryTTL.Milliseconds())
 	return err
 }

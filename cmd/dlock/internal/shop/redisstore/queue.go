@@ -37,28 +37,28 @@ func NewQueue(rdb redis.UniversalClient, shopID string) *Queue {
 	return &Queue{rdb, prefix + "orders", prefix + "payloads", prefix + "dead"}
 }
 
-func (q *Queue) perform(ctx context.Context, args ...any) error {
+func (q *Queue) runScript(ctx context.Context, args ...any) error {
 	outcome, err := run(ctx, q.rdb, queueScript, []string{q.stream, q.payloads, q.failures}, args...)
 	return cmp.Or(err, []error{nil, api.ErrExists, model.ErrQueueFull}[outcome])
 }
 
 // Push adds a message.
 func (q *Queue) Push(ctx context.Context, m model.Message, capacity int) error {
-	return q.perform(ctx, "push", m.ID, m.Payload, capacity)
+	return q.runScript(ctx, "push", m.ID, m.Payload, capacity)
 }
 
 // Remove forgets a message.
 func (q *Queue) Remove(ctx context.Context, m model.Message) error {
-	return q.perform(ctx, "remove", m.ID, m.Receipt)
+	return q.runScript(ctx, "remove", m.ID, m.Receipt)
 }
 
-// Bury makes a message a dead letter.
-func (q *Queue) Bury(ctx context.Context, m model.Message) error {
-	return q.perform(ctx, "bury", m.ID, m.Receipt, m.Failure)
+// MarkDead makes a message a dead letter.
+func (q *Queue) MarkDead(ctx context.Context, m model.Message) error {
+	return q.runScript(ctx, "mark_dead", m.ID, m.Receipt, m.Failure)
 }
 
-// Revive has a dead letter wait again.
-func (q *Queue) Revive(ctx context.Context, id string) error { return q.perform(ctx, "revive", id) }
+// Requeue has a dead letter wait again.
+func (q *Queue) Requeue(ctx context.Context, id string) error { return q.runScript(ctx, "requeue", id) }
 
 // Waiting counts the messages that are not dead letters.
 func (q *Queue) Waiting(ctx context.Context) (int64, error) {
@@ -67,7 +67,7 @@ func (q *Queue) Waiting(ctx context.Context) (int64, error) {
 
 // Find returns a message, or [model.ErrNoOrder].
 func (q *Queue) Find(ctx context.Context, id string) (model.Message, error) {
-	found, err := q.complete(ctx, []model.Message{{ID: id}})
+	found, err := q.load(ctx, []model.Message{{ID: id}})
 	if err != nil || found[0].Payload == "" {
 		return model.Message{}, cmp.Or[error](err, model.ErrNoOrder)
 	}
@@ -85,7 +85,7 @@ func (q *Queue) Next(ctx context.Context, limit int) ([]model.Message, error) {
 	for i, entry := range entries {
 		messages[i] = model.Message{ID: fmt.Sprint(entry.Values["id"]), Receipt: entry.ID}
 	}
-	return q.complete(ctx, messages)
+	return q.load(ctx, messages)
 }
 
 func (q *Queue) read(ctx context.Context, limit int64) ([]redis.XMessage, error) {
@@ -116,11 +116,11 @@ func (q *Queue) DeadLetters(ctx context.Context, limit int) ([]model.Message, er
 	for i := range messages {
 		messages[i].ID = ids[i]
 	}
-	return q.complete(ctx, messages)
+	return q.load(ctx, messages)
 }
 
-// complete fills in the payloads and failures of messages. One that has been removed has neither.
-func (q *Queue) complete(ctx context.Context, messages []model.Message) ([]model.Message, error) {
+// load fills in the payloads and failures of messages. One that has been removed has neither.
+func (q *Queue) load(ctx context.Context, messages []model.Message) ([]model.Message, error) {
 	if len(messages) == 0 {
 		return nil, nil
 	}

@@ -28,12 +28,12 @@ elseif operation == 'remove' then
   leaveStream(ARGV[3])
   redis.call('HDEL', payloads, id)
   redis.call('HDEL', failures, id)
-elseif operation == 'bury' then
+elseif operation == 'mark_dead' then
   leaveStream(ARGV[3])
   if redis.call('HEXISTS', payloads, id) == 1 then
     redis.call('HSET', failures, id, ARGV[4])
   end
-elseif operation == 'revive' and redis.call('HDEL', failures, id) == 1 then
+elseif operation == 'requeue' and redis.call('HDEL', failures, id) == 1 then
   redis.call('XADD', stream, '*', 'id', id)
 end
 return DONE

@@ -39,9 +39,9 @@ func TestWhatADeadWorkerLeftComesFirst(t *testing.T) {
 
 	left := wantNext(t, successor, "[b]")[0]
 	left.Failure = "it is bad"
-	testenv.OK(t, successor.Bury(t.Context(), left))
-	testenv.OK(t, successor.Revive(t.Context(), "b"))
-	testenv.OK(t, successor.Revive(t.Context(), "b"))
+	testenv.OK(t, successor.MarkDead(t.Context(), left))
+	testenv.OK(t, successor.Requeue(t.Context(), "b"))
+	testenv.OK(t, successor.Requeue(t.Context(), "b"))
 	for _, m := range wantNext(t, successor, "[c b]") {
 		testenv.OK(t, successor.Remove(t.Context(), m))
 	}

@@ -37,7 +37,7 @@ func (tx *Tx) LockOrder(id string) (model.Order, error) {
 	return oneOrder(tx, selectOrders+` WHERE id = ?`+tx.ForUpdate, id)
 }
 
-// SaveStatus needs LockOrder.
+// SaveStatus stores an order's status. The caller must have called LockOrder.
 func (tx *Tx) SaveStatus(o model.Order) error {
 	return tx.Exec(`UPDATE dlock_orders SET status = ?, updated_at = ? WHERE id = ?`, o.Status, o.UpdatedAt, o.ID)
 }

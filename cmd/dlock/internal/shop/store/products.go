@@ -37,8 +37,8 @@ func (tx *Tx) LockProduct(sku string) (model.Product, error) {
 	return tx.Product(sku)
 }
 
-// NoteAdjustment records a request's key, unless it has been before. It needs LockProduct.
-func (tx *Tx) NoteAdjustment(key model.RequestKey) (isRepeat bool, err error) {
+// RecordAdjustment records a request's key, unless it has been before. The caller must have called LockProduct.
+func (tx *Tx) RecordAdjustment(key model.RequestKey) (isRepeat bool, err error) {
 	earlier, err := database.All[string](tx, `SELECT fingerprint FROM dlock_adjustments WHERE id = ?`, key.ID)
 	switch {
 	case err != nil:

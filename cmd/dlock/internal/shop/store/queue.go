@@ -54,14 +54,14 @@ func (q Queue) Remove(ctx context.Context, m model.Message) error {
 	return q.db.Update(ctx, func(tx *Tx) error { return tx.Exec(`DELETE FROM dlock_queue WHERE id = ?`, m.ID) })
 }
 
-// Bury makes a message a dead letter.
-func (q Queue) Bury(ctx context.Context, m model.Message) error {
+// MarkDead makes a message a dead letter.
+func (q Queue) MarkDead(ctx context.Context, m model.Message) error {
 	return q.db.Update(ctx, func(tx *Tx) error { return tx.Exec(`UPDATE dlock_queue SET failure = ? WHERE id = ?`, m.Failure, m.ID) })
 }
 
-// Revive has a dead letter wait again.
-func (q Queue) Revive(ctx context.Context, id string) error {
-	return q.Bury(ctx, model.Message{ID: id})
+// Requeue has a dead letter wait again.
+func (q Queue) Requeue(ctx context.Context, id string) error {
+	return q.MarkDead(ctx, model.Message{ID: id})
 }
 
 // DeadLetters returns the oldest of them.

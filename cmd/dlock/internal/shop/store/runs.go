@@ -10,8 +10,8 @@ import (
 )
 
 // StartRun stores a run, or fails with [api.ErrExists] if the job has run for
-// the same scheduled time. The caller holds the job's lock, so any run that
-// still seems to be going is not.
+// the same scheduled time. The caller holds the job's lock, so any other run
+// that is stored as running was interrupted.
 func (tx *Tx) StartRun(r model.Run) error {
 	if err := tx.Exec(`UPDATE dlock_runs SET status = ? WHERE status = ? AND job = ?`, model.RunInterrupted, model.RunRunning, r.Job); err != nil {
 		return err

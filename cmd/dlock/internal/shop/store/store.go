@@ -32,8 +32,8 @@ func (tx *Tx) Audit(entry api.AuditEntry) error { return audit.Add(tx.Tx, entry)
 // AuditLog returns the log that Audit writes to.
 func (s *Store) AuditLog() audit.Log { return audit.Log{DB: s.DB} }
 
-// NoteRedis records whether the shop has a Redis, and returns whether it had.
-func (s *Store) NoteRedis(ctx context.Context, has bool) (had bool, err error) {
+// RecordRedis records whether the shop has a Redis, and returns whether it had.
+func (s *Store) RecordRedis(ctx context.Context, has bool) (had bool, err error) {
 	had, err = database.One[bool](s.Read(ctx), `SELECT has_redis FROM dlock_shop`)
 	if err != nil || had == has {
 		return had, err

@@ -21,7 +21,7 @@ func sell(tx *store.Tx, order model.Order) error {
 	}
 	for _, item := range order.ItemsBySKU() {
 		taken, err := tx.Take(item, 0)
-		if err == nil && !taken { // it has run out, or is still spread over stripes
+		if err == nil && !taken { // the stock has run out, or the striped strategy has spread it
 			err = tx.TakeFromAll(item, 1)
 		}
 		if err != nil {

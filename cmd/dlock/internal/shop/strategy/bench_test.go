@@ -40,49 +40,49 @@ func BenchmarkStrategies(b *testing.B) {
 		for _, name := range Names {
 			b.Run(fmt.Sprintf("work=%s/%s", workTime, name), func(b *testing.B) {
 				source := postgres.NewDatabase(b)
-				parts := openShop(b, source, server, name)
+				deps := openShop(b, source, server, name)
 				if workTime != "0" {
 					_, err := sqltest.Open(b, source).ExecContext(b.Context(), work)
 					testenv.OK(b, err)
 				}
-				measureSale(b, name, parts)
+				measureSale(b, name, deps)
 			})
 		}
 	}
 }
 
-func openShop(b *testing.B, source string, server *redistest.Server, name string) Parts {
+func openShop(b *testing.B, source string, server *redistest.Server, name string) Deps {
 	opened, err := database.Open(b.Context(), database.Config{Source: source})
 	testenv.OK(b, err)
 	db := &store.Store{DB: opened}
 	b.Cleanup(func() { testenv.OK(b, db.Close()) })
 	backend, err := dlockredis.New(server.Client(b), nil)
 	testenv.OK(b, err)
-	parts := Parts{DB: db, Locks: locktest.NewClient(b, backend, dlock.Config{TTL: 10 * time.Second}), Wait: 10 * time.Second, Stripes: 16}
-	parts.Backlog = NewBacklog(BacklogConfig{
-		DB: db, Locks: parts.Locks, Queues: []Queue{redisstore.NewQueue(server.Client(b), db.ID())}, Capacity: buyers, Log: slog.Default(),
+	deps := Deps{DB: db, Locks: locktest.NewClient(b, backend, dlock.Config{TTL: 10 * time.Second}), Wait: 10 * time.Second, Stripes: 16}
+	deps.Backlog = NewBacklog(BacklogConfig{
+		DB: db, Locks: deps.Locks, Queues: []Queue{redisstore.NewQueue(server.Client(b), db.ID())}, Capacity: buyers, Log: slog.Default(),
 	})
 	testenv.OK(b, db.Update(b.Context(), func(tx *store.Tx) error {
 		if _, err := tx.SaveProduct(model.Product{SKU: "tea", Name: "Tea", Stock: stock}); err != nil || name != "striped" {
 			return err
 		}
-		return tx.TakeFromAll(model.Item{SKU: "tea"}, parts.Stripes)
+		return tx.TakeFromAll(model.Item{SKU: "tea"}, deps.Stripes)
 	}))
 	var working sync.WaitGroup
-	working.Go(func() { parts.Backlog.Work(b.Context()) })
+	working.Go(func() { deps.Backlog.Work(b.Context()) })
 	b.Cleanup(working.Wait)
-	return parts
+	return deps
 }
 
-func measureSale(b *testing.B, name string, parts Parts) {
-	strategy, err := New(name, parts)
+func measureSale(b *testing.B, name string, deps Deps) {
+	strategy, err := New(name, deps)
 	testenv.OK(b, err)
 	waits, began := make([][]time.Duration, buyers), time.Now()
 	var buying sync.WaitGroup
 	for buyer := range buyers {
 		buying.Go(func() {
 			for asked := time.Now(); asked.Sub(began) < saleTime; asked = time.Now() {
-				if err := buy(b, strategy, parts.Backlog); err == nil {
+				if err := buy(b, strategy, deps.Backlog); err == nil {
 					waits[buyer] = append(waits[buyer], time.Since(asked))
 				} else if !errors.Is(err, model.ErrContended) {
 					b.Error(err)
@@ -94,7 +94,7 @@ func measureSale(b *testing.B, name string, parts Parts) {
 	buying.Wait()
 	took, all := time.Since(began), slices.Sorted(slices.Values(slices.Concat(waits...)))
 
-	left, err := parts.DB.Stock(b.Context(), "tea")
+	left, err := deps.DB.Stock(b.Context(), "tea")
 	testenv.OK(b, err)
 	testenv.Equal(b, "units sold", stock-left.Total(), int64(len(all)))
 	b.ReportMetric(0, "ns/op")
@@ -109,7 +109,8 @@ func buy(b *testing.B, strategy Strategy, backlog *Backlog) error {
 	status, err := strategy.Place(b.Context(), order)
 	for err == nil && status == model.Queued {
 		time.Sleep(50 * time.Millisecond)
-		if _, err = backlog.Order(b.Context(), order.ID); errors.Is(err, model.ErrNoOrder) {
+		_, err = backlog.Order(b.Context(), order.ID)
+		if errors.Is(err, model.ErrNoOrder) {
 			return nil
 		}
 	}

@@ -14,7 +14,7 @@ func ProductKey(sku string) string { return "product:" + sku }
 
 // pessimistic has buyers queue for each product's lock, so that what they read
 // still holds when they write.
-type pessimistic struct{ Parts }
+type pessimistic struct{ Deps }
 
 func (p pessimistic) Place(ctx context.Context, order model.Order) (model.Status, error) {
 	// Nobody should queue for a product that is sold out, or a database that is down.
@@ -39,7 +39,7 @@ func (p pessimistic) Place(ctx context.Context, order model.Order) (model.Status
 
 // underLocks runs change in a transaction that is fenced by the locks on keys.
 // It tries before it waits, since a wait would ride out an outage to its end.
-func (p Parts) underLocks(ctx context.Context, keys []string, change func(*store.Tx) error) error {
+func (p Deps) underLocks(ctx context.Context, keys []string, change func(*store.Tx) error) error {
 	locker := p.Locks.Multi(keys, dlock.WithWaitTimeout(p.Wait))
 	lease, err := locker.TryLock(ctx)
 	if errors.Is(err, dlock.ErrBusy) {

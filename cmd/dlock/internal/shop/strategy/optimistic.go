@@ -12,7 +12,7 @@ import (
 
 // optimistic reads without a lock, writes only if nothing has changed since, and
 // otherwise starts again.
-type optimistic struct{ Parts }
+type optimistic struct{ Deps }
 
 func (o optimistic) Place(ctx context.Context, order model.Order) (model.Status, error) {
 	deadline := time.Now().Add(o.Wait)
@@ -42,7 +42,7 @@ func (o optimistic) attempt(ctx context.Context, order model.Order) error {
 }
 
 func takeIfUnchanged(tx *store.Tx, item model.Item, seen model.Stock) error {
-	if len(seen) > 1 { // it is still spread over stripes
+	if len(seen) > 1 { // the striped strategy has spread the stock
 		return tx.TakeFromAll(item, 1)
 	}
 	if taken, err := tx.TakeIfUnchanged(item, seen[0].Version); taken || err != nil {

@@ -25,9 +25,9 @@ type Queue interface {
 	Next(ctx context.Context, limit int) ([]model.Message, error)
 	Remove(ctx context.Context, m model.Message) error
 
-	// Bury makes m, with its Failure, a dead letter, which Next passes over until Revive.
-	Bury(ctx context.Context, m model.Message) error
-	Revive(ctx context.Context, id string) error
+	// MarkDead makes m, with its Failure, a dead letter, which Next passes over until Requeue.
+	MarkDead(ctx context.Context, m model.Message) error
+	Requeue(ctx context.Context, id string) error
 	DeadLetters(ctx context.Context, limit int) ([]model.Message, error)
 }
 
@@ -87,8 +87,9 @@ func orderIn(m model.Message) (model.Order, error) {
 // Order returns an order that is still in a queue, or [model.ErrNoOrder].
 func (b *Backlog) Order(ctx context.Context, id string) (model.Order, error) {
 	_, m, err := b.find(ctx, id)
-	order, _ := orderIn(m) // the worker will say what is wrong
-	if order.Status, order.Reason = model.Queued, m.Failure; m.Failure != "" {
+	order, _ := orderIn(m) // the worker makes an unreadable one a dead letter, with the reason
+	order.Status, order.Reason = model.Queued, m.Failure
+	if m.Failure != "" {
 		order.Status = model.Failed
 	}
 	return order, err

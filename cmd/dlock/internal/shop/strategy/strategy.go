@@ -24,8 +24,8 @@ type Strategy interface {
 // Names lists the strategies, the default first.
 var Names = []string{"lock", "striped", "optimistic", "atomic", "queue"}
 
-// Parts are what the strategies are made of.
-type Parts struct {
+// Deps holds what the strategies depend on.
+type Deps struct {
 	DB      *store.Store
 	Locks   *dlock.Client
 	Wait    time.Duration // how long an order may contend with others
@@ -34,7 +34,7 @@ type Parts struct {
 }
 
 // New returns the strategy of that name.
-func New(name string, p Parts) (Strategy, error) {
+func New(name string, p Deps) (Strategy, error) {
 	switch name {
 	case "lock":
 		return pessimistic{p}, nil

@@ -13,7 +13,7 @@ import (
 // striped splits a product's stock into stripes with a lock each, so that
 // buyers of one product can go side by side. One that no stripe can supply takes
 // the product's own lock and all its rows, and spreads what is left anew.
-type striped struct{ Parts }
+type striped struct{ Deps }
 
 const (
 	// everyStripe stands for all of a product's stripes.
@@ -34,7 +34,8 @@ func (s striped) Place(ctx context.Context, order model.Order) (model.Status, er
 		}
 		chosen := make(map[string]int)
 		for _, item := range order.Items {
-			if chosen[item.SKU] = everyStripe; misses < maxMisses {
+			chosen[item.SKU] = everyStripe
+			if misses < maxMisses {
 				chosen[item.SKU] = s.choose(stocks[item.SKU], item)
 			}
 		}

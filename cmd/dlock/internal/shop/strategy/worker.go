@@ -16,9 +16,9 @@ const (
 	batchSize = 100
 
 	// An instance looks at the queue when it has added to it, and this often
-	// for what others have left, but never twice within leastRest.
-	lookEvery = time.Second
-	leastRest = 10 * time.Millisecond
+	// for what others have left, but never twice within minPause.
+	pollEvery = time.Second
+	minPause  = 10 * time.Millisecond
 
 	// An order that fails this often, and not for an outage, is a dead letter.
 	maxFailures  = 3
@@ -35,7 +35,7 @@ func (b *Backlog) wakeWorker() {
 // Work settles queued orders until ctx ends. Every instance runs it, and
 // whichever has the lock is the worker until the queue is empty.
 func (b *Backlog) Work(ctx context.Context) {
-	for warned := false; sleep(ctx, leastRest) == nil; {
+	for warned := false; sleep(ctx, minPause) == nil; {
 		var err error
 		for _, q := range b.Queues {
 			err = errors.Join(err, b.serve(ctx, q))
@@ -46,7 +46,7 @@ func (b *Backlog) Work(ctx context.Context) {
 		warned = err != nil
 		select {
 		case <-b.arrived:
-		case <-time.After(lookEvery):
+		case <-time.After(pollEvery):
 		case <-ctx.Done():
 		}
 	}
@@ -60,7 +60,7 @@ func (b *Backlog) serve(ctx context.Context, q Queue) error {
 	if errors.Is(err, dlock.ErrBusy) {
 		return nil
 	} else if err == nil {
-		b.wakeWorker() // for an order whose instance found the lock still held
+		b.wakeWorker() // an order may have come after the last read, on an instance that found the lock held
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (b *Backlog) handle(ctx context.Context, q Queue, m model.Message) error {
 		case failures == maxFailures:
 			m.Failure = err.Error()
 			b.Log.Error("a queued order is now a dead letter", "order", m.ID, "cause", err)
-			return q.Bury(ctx, m)
+			return q.MarkDead(ctx, m)
 		}
 		if err := sleep(ctx, failurePause); err != nil {
 			return err
@@ -100,15 +100,16 @@ func (b *Backlog) handle(ctx context.Context, q Queue, m model.Message) error {
 	}
 }
 
-// settle stores an order as created or as rejected. It takes effect once however
-// often it runs, even beside a worker that has lost its lock: the id is taken.
+// settle stores an order as created or as rejected. It takes effect once, even if a
+// worker that has lost its lock runs it too, since the order's id is the primary key.
 func (b *Backlog) settle(ctx context.Context, m model.Message) error {
 	order, err := orderIn(m)
 	if err != nil {
 		return err
 	}
 	order.Status, order.UpdatedAt = model.Created, api.Now()
-	if _, err = (atomic{b.DB}).Place(ctx, order); model.IsRefusal(err) {
+	_, err = atomic{b.DB}.Place(ctx, order)
+	if model.IsRefusal(err) {
 		order.Status, order.Reason = model.Rejected, err.Error()
 		err = b.DB.Update(ctx, func(tx *store.Tx) error { return tx.AddOrder(order) })
 	}
