@@ -29,6 +29,7 @@ var backends = map[string]func(*testing.T) string{
 }
 
 func TestEveryBackendBehavesTheSame(t *testing.T) {
+	t.Parallel()
 	for name, start := range backends {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

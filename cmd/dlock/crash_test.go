@@ -19,6 +19,7 @@ import (
 )
 
 func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	redis, redlock := backends["single"](t), backends["Redlock"](t)
 	sqltest.Each(t, func(t *testing.T, server *sqltest.Server) {
 		for _, variant := range []string{"lock", "striped", "optimistic", "atomic", "queue", "queue in a table"} {
@@ -26,7 +27,7 @@ func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
 				t.Parallel()
 				strategy, _, inTable := strings.Cut(variant, " ")
 				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + api.NewID()
-				crashWhileSelling(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "2", "--db", server.NewDatabase(t))
+				crashWhileSelling(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "1", "--db", server.NewDatabase(t))
 			})
 		}
 	})
@@ -65,7 +66,7 @@ func (f *instancePair) buy(n int64) model.Order {
 	order := f.retry("POST", "/orders", `{"items":[{"sku":"tea","quantity":2},{"sku":"cup","quantity":1}]}`, "Idempotency-Key", fmt.Sprint(n))
 	testenv.Await(f, "the order is settled", func() bool {
 		if order.Status == model.Queued {
-			time.Sleep(20 * time.Millisecond)
+			time.Sleep(50 * time.Millisecond)
 			order = f.retry("GET", "/orders/"+order.ID, "")
 		}
 		return order.Status != model.Queued

@@ -13,6 +13,7 @@ import (
 )
 
 func TestFenceOnEveryDatabase(t *testing.T) {
+	t.Parallel()
 	sqltest.Each(t, func(t *testing.T, server *sqltest.Server) {
 		source := server.NewDatabase(t)
 		fence := func(line string) *testenv.Process {

@@ -52,6 +52,7 @@ func wantExit(t *testing.T, p *testenv.Process, status int, output ...string) {
 }
 
 func TestHelpShowsNoPassword(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"run", "serve", "ls", "inspect", "revoke", "graph", "doctor", "bench"} {
 		cmd := command(t, t.TempDir(), name, "--help")
 		cmd.Env = append(cmd.Env, "DLOCK_BACKEND=redis://:hunter2@127.0.0.1:1")

@@ -188,11 +188,14 @@ func (in instance) buy(body string) model.Order {
 	return in.awaitSettled(decode[model.Order](in, response.Body.String()))
 }
 
+// awaitSettled backs off, or many buyers' polls would take the CPU from the worker.
 func (in instance) awaitSettled(o model.Order) model.Order {
 	in.Helper()
+	pause := 20 * time.Millisecond
 	testenv.Await(in, "the order is settled", func() bool {
 		if o.Status == model.Queued {
-			time.Sleep(20 * time.Millisecond)
+			time.Sleep(pause)
+			pause = min(2*pause, 250*time.Millisecond)
 			o = get[model.Order](in, "/orders/"+o.ID)
 		}
 		return o.Status != model.Queued

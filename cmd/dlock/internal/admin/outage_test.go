@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
@@ -69,6 +70,10 @@ func outageIsA503AndPassesByItself(d *deployment) {
 		})
 		return answer
 	}
+	wantRetryLater := func(route, body string) {
+		response := in.send(route, body)
+		testenv.Equal(d, route+" answered "+response.Body.String(), response.Code == http.StatusServiceUnavailable && response.Header().Get("Retry-After") != "", true)
+	}
 
 	for name, proxy := range proxies {
 		for _, fault := range []func() (heal func()){
@@ -79,14 +84,16 @@ func outageIsA503AndPassesByItself(d *deployment) {
 			proxy.Cut,
 		} {
 			heal := fault()
-			for route, body := range map[string]string{order: oneTea, "PUT /products/tea": `{"name":"Tea","stock":5}`} {
-				response := in.send(route, body)
-				testenv.Equal(d, route+" answered "+response.Body.String(), response.Code == http.StatusServiceUnavailable && response.Header().Get("Retry-After") != "", true)
-			}
+			var requests sync.WaitGroup // at once, since each may wait for a timeout
+			requests.Go(func() { wantRetryLater(order, oneTea) })
+			requests.Go(func() { wantRetryLater("PUT /products/tea", `{"name":"Tea","stock":5}`) })
+			requests.Go(func() {
+				testenv.Contains(d, await(http.StatusServiceUnavailable, "GET /../readyz", ""), name+" is unavailable")
+			})
 			if name == "Redis" {
-				await(http.StatusOK, "GET /products/tea", "")
+				requests.Go(func() { await(http.StatusOK, "GET /products/tea", "") })
 			}
-			testenv.Contains(d, await(http.StatusServiceUnavailable, "GET /../readyz", ""), name+" is unavailable")
+			requests.Wait()
 			in.want(http.StatusOK, "GET /../healthz", "")
 			heal()
 			await(http.StatusOK, "GET /../readyz", "")
