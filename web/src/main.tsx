@@ -13,13 +13,13 @@ import { useSession } from "./api/session";
 import { SignIn } from "./pages/sign-in";
 import { SecretDialog } from "./pages/tokens";
 import { Shell } from "./shell";
-import { Loaded } from "./ui/states";
+import { Loaded } from "./ui/query-states";
 
 function Console() {
   return (
     <>
       <Loaded query={useSession()}>{({ actor }) => (actor ? <Shell actor={actor} /> : <SignIn />)}</Loaded>
-      {/* Out here, it survives the end of the session that a reset of one's own token causes. */}
+      {/* Outside the shell, or resetting one's own token would end the session and hide the new secret. */}
       <SecretDialog />
     </>
   );

@@ -3,9 +3,9 @@ import { Briefcase, Gauge, KeyRound, Lock, LogOut, Menu, Package, Receipt, Scrol
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Schema } from "./api/client";
 import { type Instance, useInstances, useSummary } from "./api/queries";
-import { type Setting, SettingContext, signOut, useSetting } from "./api/session";
+import { type App, AppContext, signOut, useApp } from "./api/session";
 import { t } from "./i18n";
-import { keyId, openKey } from "./keys";
+import { keyId, openKey } from "./lock-keys";
 import { AuditPage } from "./pages/audit";
 import { GraphPage } from "./pages/graph";
 import { JobsPage } from "./pages/jobs";
@@ -20,12 +20,12 @@ import { TokensPage } from "./pages/tokens";
 import { live } from "./preferences";
 import { href, route } from "./router";
 import { Brand, Preferences } from "./ui/brand";
-import { Empty, FailureNotice, Loaded, useFailure } from "./ui/states";
+import { Empty, FailureNotice, Loaded, useFailure } from "./ui/query-states";
 import { Toasts, toast } from "./ui/toast";
 
 const always = () => true;
-const withShop = ({ instance }: Setting) => instance.shop;
-const withSales = ({ instance, mayChange }: Setting) => instance.shop && instance.demo && mayChange;
+const withShop = ({ instance }: App) => instance.shop;
+const withSales = ({ instance, mayChange }: App) => instance.shop && instance.demo && mayChange;
 
 const pages = [
   { name: "overview", group: "locks", Icon: Gauge, Page: OverviewPage, shows: always },
@@ -47,18 +47,18 @@ export function Shell({ actor }: { actor: Schema["Actor"] }) {
   return (
     <Loaded query={instances} quiet>
       {(known) => (
-        <SettingContext value={{ actor, mayChange: actor.role === "operator", instance: known[0] as Instance }}>
+        <AppContext value={{ actor, mayChange: actor.role === "operator", instance: known[0] as Instance }}>
           <Frame failure={serviceFailure ?? storeFailure} />
-        </SettingContext>
+        </AppContext>
       )}
     </Loaded>
   );
 }
 
 function Frame({ failure }: { failure?: Error }) {
-  const setting = useSetting();
+  const app = useApp();
   const name = route.value.page;
-  const page = pages.find((page) => page.name === name && page.shows(setting));
+  const page = pages.find((page) => page.name === name && page.shows(app));
   const title = page ? t()[page.name].title : t().shell.noPage;
   const key = openKey();
   const main = useRef<HTMLElement>(null);
@@ -92,15 +92,15 @@ function Frame({ failure }: { failure?: Error }) {
 }
 
 function Sidebar() {
-  const setting = useSetting();
+  const app = useApp();
   const [open, setOpen] = useState(false);
   const leave = useMutation({ mutationFn: signOut, onError: () => toast(t().shell.signOutFailed) });
-  const shown = pages.filter((page) => page.shows(setting));
+  const shown = pages.filter((page) => page.shows(app));
   return (
     <header class="sidebar" data-open={open}>
       <div class="sidebar-top">
         <Brand />
-        {setting.instance.demo && <span class="badge accent">{t().shell.demo}</span>}
+        {app.instance.demo && <span class="badge accent">{t().shell.demo}</span>}
         <button type="button" class="icon menu" aria-label={t().shell.menu} aria-expanded={open} onClick={() => setOpen(!open)}>
           {open ? <X /> : <Menu />}
         </button>
@@ -123,8 +123,8 @@ function Sidebar() {
         <Preferences />
         <div class="account">
           <span>
-            <bdi>{setting.actor.name}</bdi>
-            <small>{t().roles[setting.actor.role]}</small>
+            <bdi>{app.actor.name}</bdi>
+            <small>{t().roles[app.actor.role]}</small>
           </span>
           <button type="button" class="icon" aria-label={t().shell.signOut} title={t().shell.signOut} onClick={() => leave.mutate()}>
             <LogOut />

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
-import { button, call, confirm, expect, go, row, signIn, test, topDialog } from "./rig";
+import { button, call, confirm, expect, go, row, signIn, test, topDialog } from "./fixtures";
 
 test("the printed link signs in once, and leaves no secret behind", async ({ page, context, deployment, expected }) => {
   const service = await deployment.serve();

@@ -1,7 +1,7 @@
-import { button, call, confirm, type Deployment, expect, gate, go, row, type Service, test, topDialog } from "./rig";
+import { button, call, confirm, type Deployment, expect, gate, go, row, type Service, test, topDialog } from "./fixtures";
 
 /** Has processes take a lock and queue for it, one after another. */
-async function lineUp(deployment: Deployment, service: Service, key: string, count: number) {
+async function holdAndQueue(deployment: Deployment, service: Service, key: string, count: number) {
   const processes = [];
   while (processes.length < count) {
     processes.push(deployment.lock(key));
@@ -18,8 +18,8 @@ test("a stuck lock is found, and revoked by keyboard alone", async ({ page, depl
   await go(page, "Locks");
   await expect(page.getByText("No lock is held")).toBeVisible();
 
-  await lineUp(deployment, service, "old", 1);
-  const [holder, first, second] = await lineUp(deployment, service, "hot", 3);
+  await holdAndQueue(deployment, service, "old", 1);
+  const [holder, first, second] = await holdAndQueue(deployment, service, "hot", 3);
   await expect(page.locator("tbody a")).toHaveText(["old", "hot"]);
   await button(page, "Most contended").click();
   await expect(page.locator("tbody a")).toHaveText(["hot", "old"]);
@@ -54,7 +54,7 @@ test("a stuck lock is found, and revoked by keyboard alone", async ({ page, depl
 test("a lock that changes hands during the question is left alone", async ({ page, deployment, expected }) => {
   await deployment.startRedis();
   const service = await deployment.serve();
-  const [holder, next] = await lineUp(deployment, service, "k", 2);
+  const [holder, next] = await holdAndQueue(deployment, service, "k", 2);
   await page.goto(service.link);
   await go(page, "Locks");
   await button(page, "Revoke").click();
@@ -71,7 +71,7 @@ test("any key stays text, and leads to its own lock", async ({ page, deployment 
   await deployment.startRedis();
   const service = await deployment.serve();
   const markup = `<img src=x onerror="alert(1)"> a+b&claim=%zz#?`;
-  const [holder] = await lineUp(deployment, service, markup, 2);
+  const [holder] = await holdAndQueue(deployment, service, markup, 2);
   await deployment.redis("SET", Buffer.from("lock:a\xfe", "latin1"), "theirs", "EX", "900");
   await deployment.redis("SET", Buffer.from("lock:a\xff", "latin1"), "theirs");
   await deployment.redis("SET", `lock:b\n\u202e${"w".repeat(1000)}`, "theirs");
@@ -101,14 +101,14 @@ test("any key stays text, and leads to its own lock", async ({ page, deployment 
 test("a deadlock is drawn as a cycle, and kept once it is over", async ({ page, deployment }) => {
   await page.goto((await deployment.serve("--demo")).link);
   await page.getByRole("link", { name: "Watch a deadlock break" }).click();
-  await expect(page.locator(".island.deadlocked")).toBeVisible();
-  const over = page.locator(".island.over");
+  await expect(page.locator(".subgraph.deadlocked")).toBeVisible();
+  const over = page.locator(".subgraph.over");
   await expect(over).toContainText("Deadlock over");
   await expect(over.locator(".arrow.deadlocked")).toHaveCount(4);
   await expect(over.getByRole("img")).toHaveAccessibleName(
     /demo:account:a is held by demo-backoffice.*demo-billing waits for demo:account:a/,
   );
-  await expect(page.locator(".island", { hasText: "demo:nightly-report" }).locator(".deadlocked.arrow")).toHaveCount(0);
+  await expect(page.locator(".subgraph", { hasText: "demo:nightly-report" }).locator(".deadlocked.arrow")).toHaveCount(0);
 });
 
 test("50,000 locks are counted, paged and searched, fifty rows at a time", async ({ page, deployment }) => {
@@ -161,7 +161,7 @@ test("an outage of the store or the service shows, and passes by itself", async 
   await deployment.redis("SET", "lock:k", "theirs");
   const service = await deployment.serve();
   await page.goto(service.link);
-  await expect(page.locator(".leaders a")).toHaveText(["k"]);
+  await expect(page.locator(".rankings a")).toHaveText(["k"]);
 
   expected.push(503, "ERR_");
   await redis.kill();

@@ -1,4 +1,4 @@
-import { button, call, confirm, expect, gate, go, row, test, topDialog } from "./rig";
+import { button, call, confirm, expect, gate, go, row, test, topDialog } from "./fixtures";
 
 const oneTea = { items: [{ sku: "tea", quantity: 1 }] };
 

@@ -15,19 +15,19 @@ export class Failure extends Error {
   }
 }
 
-const READ_PATIENCE = 20_000;
-const WRITE_PATIENCE = 70_000;
+const READ_TIMEOUT = 20_000;
+const WRITE_TIMEOUT = 70_000;
 
 export const api = createClient<paths>({
   baseUrl: new URL(".", location.href).href,
-  fetch: (request) => fetch(request, { signal: AbortSignal.timeout(request.method === "GET" ? READ_PATIENCE : WRITE_PATIENCE) }),
+  fetch: (request) => fetch(request, { signal: AbortSignal.timeout(request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT) }),
 });
 
 /** An Idempotency-Key. (crypto.randomUUID is missing on plain HTTP.) */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** Returns a call's data, or throws a Failure. */
-export async function answer<T>(call: Promise<{ data?: T; error?: Schema["Problem"]; response: Response }>): Promise<T> {
+export async function unwrap<T>(call: Promise<{ data?: T; error?: Schema["Problem"]; response: Response }>): Promise<T> {
   const { data, error, response } = await call.catch(() => {
     throw new Failure(0, "unreachable");
   });

@@ -1,7 +1,7 @@
 import { keepPreviousData, MutationCache, QueryCache, QueryClient, type QueryKey, useQuery } from "@tanstack/preact-query";
 import { useState } from "preact/hooks";
 import { live } from "../preferences";
-import { answer, api, Failure, type Schema } from "./client";
+import { api, Failure, type Schema, unwrap } from "./client";
 
 const POLL_EVERY = 2000;
 const HISTORY_SPAN = 5 * 60_000;
@@ -15,14 +15,14 @@ function checkSession(error: Error) {
 export const queryClient = new QueryClient({
   queryCache: new QueryCache({ onError: checkSession }),
   mutationCache: new MutationCache({ onError: checkSession, onSettled: () => void queryClient.invalidateQueries() }),
-  // "Offline" says nothing about a server on the same machine or network.
+  // networkMode: a browser that is "offline" may still reach a server on the same machine or network.
   defaultOptions: {
     queries: { retry: false, networkMode: "always", refetchOnWindowFocus: false, gcTime: 30_000 },
     mutations: { networkMode: "always" },
   },
 });
 
-/** Only for routes that leave Redis alone, or answer from what all tabs share. */
+/** Use it only for routes that do not ask Redis, or that answer from the shared snapshot. Otherwise each tab would add load. */
 export const polling = () => ({ refetchInterval: live.value && POLL_EVERY, refetchOnWindowFocus: live.value });
 
 const STALE_LIMIT = 60_000;
@@ -48,26 +48,26 @@ export function useSnapshot<T extends { at: string }>(queryKey: QueryKey, read: 
 /** The store's totals, with the history that any instance has told us of. */
 export const useSummary = () =>
   useSnapshot<Schema["Summary"]>(["summary"], async (shown) => {
-    const next = await answer(api.GET("/api/v1/snapshot"));
+    const next = await unwrap(api.GET("/api/v1/snapshot"));
     const end = Date.parse(next.at);
     const byTime = new Map([...(shown?.history ?? []), ...next.history].map((totals) => [Date.parse(totals.at), totals]));
     const recent = [...byTime].filter(([at]) => at > end - HISTORY_SPAN && at <= end).sort(([a], [b]) => a - b);
     return { ...next, history: recent.map(([, totals]) => totals) };
   });
 
-export type Instance = Schema["Instance"] & { heardAt: number };
+export type Instance = Schema["Instance"] & { seenAt: number };
 
 const instancesKey = ["instances"];
-const SILENT_LIMIT = 30_000;
+const FORGET_AFTER = 30_000;
 
 /** The instances that have answered lately, in the order in which they first did. */
 export const useInstances = () =>
   useQuery({
     queryKey: instancesKey,
     queryFn: async () => {
-      const heard: Instance = { ...(await answer(api.GET("/api/v1/instance"))), heardAt: Date.now() };
-      const known = new Map([...(queryClient.getQueryData<Instance[]>(instancesKey) ?? []), heard].map((one) => [one.identity, one]));
-      return [...known.values()].filter((one) => one.heardAt > heard.heardAt - SILENT_LIMIT);
+      const latest: Instance = { ...(await unwrap(api.GET("/api/v1/instance"))), seenAt: Date.now() };
+      const known = new Map([...(queryClient.getQueryData<Instance[]>(instancesKey) ?? []), latest].map((one) => [one.identity, one]));
+      return [...known.values()].filter((one) => one.seenAt > latest.seenAt - FORGET_AFTER);
     },
     ...polling(),
   });
@@ -80,20 +80,20 @@ export type Paging = { previous?: () => void; next?: () => void };
 /** Follows one page of a list in the database. A new key starts again from the first. */
 export function usePages<T>(queryKey: QueryKey, read: (window: { after?: string; limit: number }) => Promise<Page<T>>, polls = true) {
   const list = JSON.stringify(queryKey);
-  const [trail, setTrail] = useState({ list, cursors: [] as string[] });
-  const cursors = trail.list === list ? trail.cursors : [];
+  const [visited, setVisited] = useState({ list, cursors: [] as string[] });
+  const cursors = visited.list === list ? visited.cursors : [];
   const after = cursors.at(-1);
   const query = useQuery({ queryKey: [...queryKey, after], queryFn: () => read({ after, limit: PAGE_SIZE }), ...(polls && polling()) });
   const next = query.data?.next;
   const paging: Paging = {
-    previous: after ? () => setTrail({ list, cursors: cursors.slice(0, -1) }) : undefined,
-    next: next ? () => setTrail({ list, cursors: [...cursors, next] }) : undefined,
+    previous: after ? () => setVisited({ list, cursors: cursors.slice(0, -1) }) : undefined,
+    next: next ? () => setVisited({ list, cursors: [...cursors, next] }) : undefined,
   };
   return { query, paging };
 }
 
 /** A list of the one record that a lookup finds, or of none. */
-export const found = <T>(record: Promise<T>): Promise<Page<T>> =>
+export const pageOfOne = <T>(record: Promise<T>): Promise<Page<T>> =>
   record.then(
     (item) => ({ items: [item] }),
     (error: Failure) => (error.status === 404 ? { items: [] } : Promise.reject(error)),

@@ -3,7 +3,7 @@ import { useQuery } from "@tanstack/preact-query";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { takeLink } from "../router";
-import { answer, api, type Failure, type Schema } from "./client";
+import { api, type Failure, type Schema, unwrap } from "./client";
 import { queryClient, sessionKey } from "./queries";
 
 let link = takeLink();
@@ -17,13 +17,13 @@ export const linkFailure = signal<Failure | undefined>(undefined);
 
 async function readSession(): Promise<Schema["Session"]> {
   if (link) {
-    await answer(api.POST("/session", { body: { link } })).catch((failure: Failure) => {
+    await unwrap(api.POST("/session", { body: { link } })).catch((failure: Failure) => {
       if (failure.status === 0 || failure.status >= 500) throw failure; // the link is kept for another try
       linkFailure.value = failure;
     });
     link = undefined;
   }
-  return answer(api.GET("/session"));
+  return unwrap(api.GET("/session"));
 }
 
 // Another tab may sign out, or in as somebody else.
@@ -35,18 +35,18 @@ function show(session: Schema["Session"]) {
   queryClient.setQueryData(sessionKey, session);
 }
 
-export const signIn = async (token: string) => show(await answer(api.POST("/session", { body: { token } })));
+export const signIn = async (token: string) => show(await unwrap(api.POST("/session", { body: { token } })));
 
 export async function signOut() {
-  await answer(api.DELETE("/session"));
+  await unwrap(api.DELETE("/session"));
   show({});
   queryClient.removeQueries({ predicate: (query) => query.queryKey[0] !== sessionKey[0] });
 }
 
-/** Who is signed in, and to what. */
-export type Setting = { actor: Schema["Actor"]; mayChange: boolean; instance: Schema["Instance"] };
+/** Who is signed in, and what the instance that answers offers. */
+export type App = { actor: Schema["Actor"]; mayChange: boolean; instance: Schema["Instance"] };
 
-export const SettingContext = createContext<Setting | undefined>(undefined);
+export const AppContext = createContext<App | undefined>(undefined);
 
 /** For any component within the shell. */
-export const useSetting = () => useContext(SettingContext) as Setting;
+export const useApp = () => useContext(AppContext) as App;

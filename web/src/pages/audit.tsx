@@ -1,10 +1,10 @@
 import { ScrollText } from "lucide-preact";
-import { answer, api } from "../api/client";
+import { api, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
 import { dateTime } from "../format";
 import { lookUp, t } from "../i18n";
 import { Card, PageHead, Text } from "../ui/page";
-import { Empty } from "../ui/states";
+import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 
 export function AuditPage() {
@@ -14,7 +14,7 @@ export function AuditPage() {
       <PageHead text={text} />
       <Card>
         <List
-          pages={usePages(["audit"], (query) => answer(api.GET("/api/v1/audit", { params: { query } })))}
+          pages={usePages(["audit"], (query) => unwrap(api.GET("/api/v1/audit", { params: { query } })))}
           id={(entry) => entry.id}
           empty={<Empty Icon={ScrollText} title={text.empty} />}
           columns={[

@@ -1,9 +1,9 @@
 // What the list of locks and the drawer both show of a claim, and do to it.
-import { answer, api, type Key, type Schema } from "../api/client";
+import { api, type Key, type Schema, unwrap } from "../api/client";
 import { span } from "../format";
 import { t } from "../i18n";
-import { keyQuery, keyText } from "../keys";
-import type { Ask } from "../ui/dialog";
+import { keyQuery, keyText } from "../lock-keys";
+import type { Question } from "../ui/dialog";
 import { Badge, Text } from "../ui/page";
 
 type Claim = Schema["Claim"];
@@ -17,7 +17,7 @@ export function Mode({ claim, holders }: { claim: Claim; holders?: number }) {
   return <Badge tone={claim.mode === "exclusive" ? "accent" : "neutral"}>{t().claims.modes[claim.mode] + use}</Badge>;
 }
 
-export const Troubles = ({ revoked, deadlocked }: { revoked?: boolean; deadlocked: boolean }) => (
+export const Warnings = ({ revoked, deadlocked }: { revoked?: boolean; deadlocked: boolean }) => (
   <>
     {deadlocked && <Badge tone="danger">{t().claims.deadlocked}</Badge>}
     {revoked && <Badge tone="warning">{t().claims.revoked}</Badge>}
@@ -25,11 +25,11 @@ export const Troubles = ({ revoked, deadlocked }: { revoked?: boolean; deadlocke
 );
 
 /** The question names one claim, so a lock that has changed hands meanwhile is left alone. */
-export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Claim; ask: (question: Ask) => void }) {
+export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Claim; ask: (question: Question) => void }) {
   const text = t().claims;
   const { id } = claim;
   if (!id || claim.revoked) return null;
-  const question: Ask = {
+  const question: Question = {
     title: text.revokeTitle,
     confirm: text.revoke,
     danger: true,
@@ -48,7 +48,7 @@ export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Cla
         <p>{text.revokeEffect}</p>
       </>
     ),
-    act: () => answer(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id }))).then(() => text.revokeDone),
+    act: () => unwrap(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id }))).then(() => text.revokeDone),
   };
   return (
     <button type="button" class="quiet risky" onClick={() => ask(question)}>

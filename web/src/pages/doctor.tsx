@@ -1,12 +1,12 @@
 import { useQuery } from "@tanstack/preact-query";
 import { CircleCheck, OctagonAlert, TriangleAlert } from "lucide-preact";
-import { answer, api, type Schema } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
 import { polling } from "../api/queries";
 import { lookUp, t } from "../i18n";
 import { Badge, Card } from "../ui/page";
-import { Loaded } from "../ui/states";
+import { Loaded } from "../ui/query-states";
 
-const looks = {
+const severityStyles = {
   danger: { Icon: OctagonAlert, tone: "danger" },
   warning: { Icon: TriangleAlert, tone: "warning" },
   ok: { Icon: CircleCheck, tone: "good" },
@@ -14,10 +14,10 @@ const looks = {
 
 export function Doctor() {
   const text = t().doctor;
-  const diagnosis = useQuery({ queryKey: ["doctor"], queryFn: () => answer(api.GET("/api/v1/doctor")), ...polling() });
+  const diagnosis = useQuery({ queryKey: ["doctor"], queryFn: () => unwrap(api.GET("/api/v1/doctor")), ...polling() });
   const worst = diagnosis.data?.severity;
   return (
-    <Card title={text.title} aside={worst && <Badge tone={looks[worst].tone}>{text.severities[worst]}</Badge>}>
+    <Card title={text.title} aside={worst && <Badge tone={severityStyles[worst].tone}>{text.severities[worst]}</Badge>}>
       <Loaded query={diagnosis}>
         {({ findings }) => {
           const those = (severity: Schema["Severity"]) => merged(findings).filter((finding) => finding.severity === severity);
@@ -50,7 +50,7 @@ function merged(findings: Schema["Finding"][]) {
 
 function finding({ server, check, severity, detail, fix }: Schema["Finding"]) {
   const text = t().doctor;
-  const { Icon, tone } = looks[severity];
+  const { Icon, tone } = severityStyles[severity];
   return (
     <div class={`finding ${tone}`}>
       <Icon role="img" aria-label={text.severities[severity]} />

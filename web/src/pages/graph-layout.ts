@@ -4,7 +4,7 @@ import type { Schema } from "../api/client";
 export type Point = { x: number; y: number };
 
 /** Locks and calls that arrows connect, and where to draw each. */
-export type Island = {
+export type Subgraph = {
   id: string;
   deadlocked: boolean;
   width: number;
@@ -13,25 +13,25 @@ export type Island = {
   edges: (Schema["GraphEdge"] & { points: Point[]; label: Point })[];
 };
 
-/** Lays out each island by itself and in a fixed order, so that a change in one moves no other. */
-export function islandsOf({ nodes, edges }: Schema["Graph"], upright: boolean): Island[] {
+/** Lays out each subgraph by itself and in a fixed order, so that a change in one moves no other. */
+export function subgraphsOf({ nodes, edges }: Schema["Graph"], vertical: boolean): Subgraph[] {
   const whole = new dagre.graphlib.Graph();
   for (const edge of edges) whole.setEdge(edge.from, edge.to);
-  const islands = dagre.graphlib.alg.components(whole).map((ids) => {
+  const subgraphs = dagre.graphlib.alg.components(whole).map((ids) => {
     const within = new Set(ids);
     const own = nodes.filter((node) => within.has(node.id)).sort((a, b) => Number(!a.lock) - Number(!b.lock) || a.id.localeCompare(b.id));
     return layOut(
       own,
       edges.filter((edge) => within.has(edge.from)),
-      upright,
+      vertical,
     );
   });
-  return islands.sort((a, b) => a.id.localeCompare(b.id));
+  return subgraphs.sort((a, b) => a.id.localeCompare(b.id));
 }
 
-function layOut(nodes: Schema["GraphNode"][], edges: Schema["GraphEdge"][], upright: boolean): Island {
+function layOut(nodes: Schema["GraphNode"][], edges: Schema["GraphEdge"][], vertical: boolean): Subgraph {
   const graph = new dagre.graphlib.Graph().setGraph({
-    rankdir: upright ? "TB" : "LR",
+    rankdir: vertical ? "TB" : "LR",
     nodesep: 12,
     edgesep: 22,
     ranksep: 36,
@@ -40,7 +40,7 @@ function layOut(nodes: Schema["GraphNode"][], edges: Schema["GraphEdge"][], upri
   });
   const isBackward = backwardEdges(nodes, edges);
   const ends = (edge: Schema["GraphEdge"]): [string, string] => (isBackward(edge) ? [edge.to, edge.from] : [edge.from, edge.to]);
-  for (const node of nodes) graph.setNode(node.id, { width: node.lock ? 220 : upright ? 148 : 188, height: 36 });
+  for (const node of nodes) graph.setNode(node.id, { width: node.lock ? 220 : vertical ? 148 : 188, height: 36 });
   for (const edge of edges) graph.setEdge(...ends(edge), { width: 76, height: 18, labelpos: "c" });
   dagre.layout(graph);
   return {

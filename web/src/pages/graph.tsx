@@ -1,22 +1,22 @@
 import { CircleCheck, Cpu, Lock } from "lucide-preact";
 import { useId, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { answer, api } from "../api/client";
+import { api, unwrap } from "../api/client";
 import { useSnapshot } from "../api/queries";
-import { useSetting } from "../api/session";
+import { useApp } from "../api/session";
 import { clock, number, span, visible } from "../format";
 import { t } from "../i18n";
-import { keyText, lockHref } from "../keys";
+import { keyText, lockHref } from "../lock-keys";
 import { isNarrow } from "../preferences";
 import { Badge, Card, LiveSwitch, PageHead } from "../ui/page";
-import { Empty, Loaded } from "../ui/states";
-import { curve, type Island, islandsOf } from "./graph-layout";
+import { Empty, Loaded } from "../ui/query-states";
+import { curve, type Subgraph, subgraphsOf } from "./graph-layout";
 
 export function GraphPage() {
   const text = t().graph;
-  const knowsWaiters = useSetting().instance.lists_waiters;
-  const graph = useSnapshot(["graph"], () => answer(api.GET("/api/v1/snapshot/graph")));
-  const islands = useMemo(() => (graph.data ? islandsOf(graph.data, isNarrow.value) : []), [graph.data, isNarrow.value]);
-  const deadlocks = useRecentDeadlocks(islands, graph.data?.at);
+  const knowsWaiters = useApp().instance.lists_waiters;
+  const graph = useSnapshot(["graph"], () => unwrap(api.GET("/api/v1/snapshot/graph")));
+  const subgraphs = useMemo(() => (graph.data ? subgraphsOf(graph.data, isNarrow.value) : []), [graph.data, isNarrow.value]);
+  const deadlocks = useRecentDeadlocks(subgraphs, graph.data?.at);
   return (
     <>
       <PageHead text={text}>
@@ -24,7 +24,7 @@ export function GraphPage() {
       </PageHead>
       <Loaded query={graph}>
         {({ omitted }) =>
-          islands.length + deadlocks.length === 0 ? (
+          subgraphs.length + deadlocks.length === 0 ? (
             <Card>
               {knowsWaiters ? (
                 <Empty Icon={CircleCheck} title={text.empty} hint={text.emptyHint} />
@@ -46,9 +46,9 @@ export function GraphPage() {
                 </span>
               </div>
               {deadlocks.map((deadlock) => (
-                <Drawing key={`deadlock ${deadlock.island.id}`} {...deadlock} />
+                <Drawing key={`deadlock ${deadlock.subgraph.id}`} {...deadlock} />
               ))}
-              {islands.map((island) => !island.deadlocked && <Drawing key={island.id} island={island} />)}
+              {subgraphs.map((subgraph) => !subgraph.deadlocked && <Drawing key={subgraph.id} subgraph={subgraph} />)}
               {omitted > 0 && <p class="muted">{text.omitted(number(omitted))}</p>}
             </>
           )
@@ -61,33 +61,33 @@ export function GraphPage() {
 const KEEP_DEADLOCKS = 60_000;
 
 /** A deadlock lasts about two seconds, which is too short to read it in. So it is kept for a while. */
-function useRecentDeadlocks(islands: Island[], at = "") {
-  const seen = useRef(new Map<string, { island: Island; at: string }>()).current;
-  for (const island of islands) if (island.deadlocked) seen.set(island.id, { island, at });
+function useRecentDeadlocks(subgraphs: Subgraph[], at = "") {
+  const seen = useRef(new Map<string, { subgraph: Subgraph; at: string }>()).current;
+  for (const subgraph of subgraphs) if (subgraph.deadlocked) seen.set(subgraph.id, { subgraph, at });
   for (const [id, deadlock] of seen) if (Date.parse(at) - Date.parse(deadlock.at) > KEEP_DEADLOCKS) seen.delete(id);
-  return [...seen.values()].map((deadlock) => ({ island: deadlock.island, lastSeen: deadlock.at === at ? undefined : deadlock.at }));
+  return [...seen.values()].map((deadlock) => ({ subgraph: deadlock.subgraph, lastSeen: deadlock.at === at ? undefined : deadlock.at }));
 }
 
-function nameOf(node: Island["nodes"][number]): string {
+function nameOf(node: Subgraph["nodes"][number]): string {
   if (node.lock) return keyText(node.lock);
   if (node.others) return t().graph.others;
   return node.foreign ? t().claims.foreign : visible(node.identity ?? "");
 }
 
 /** Boxes are HTML over an SVG of arrows, so that long names are cut and links work as anywhere else. */
-function Drawing({ island: { nodes, edges, width, height, deadlocked }, lastSeen }: { island: Island; lastSeen?: string }) {
+function Drawing({ subgraph: { nodes, edges, width, height, deadlocked }, lastSeen }: { subgraph: Subgraph; lastSeen?: string }) {
   const text = t().graph;
   const pan = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => pan.current?.scrollTo((pan.current.scrollWidth - pan.current.clientWidth) / 2, 0), [width]);
   const marker = useId();
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const arrows = edges.map((edge) => {
-    const [from, to] = [edge.from, edge.to].map((id) => byId.get(id) as Island["nodes"][number]);
+    const [from, to] = [edge.from, edge.to].map((id) => byId.get(id) as Subgraph["nodes"][number]);
     const waits = !from?.lock;
     return { ...edge, waits, sentence: from && to && (waits ? text.waitsFor : text.heldBy)(nameOf(from), nameOf(to)) };
   });
   return (
-    <section class={`card island ${lastSeen ? "over" : deadlocked ? "deadlocked" : ""}`}>
+    <section class={`card subgraph ${lastSeen ? "over" : deadlocked ? "deadlocked" : ""}`}>
       {deadlocked && (
         <p class="row">
           <Badge tone={lastSeen ? "good" : "danger"}>{lastSeen ? text.over : text.cycle}</Badge>

@@ -1,12 +1,12 @@
 import { History } from "lucide-preact";
-import { answer, api, type Schema } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
 import { dateTime, span } from "../format";
 import { lookUp, t } from "../i18n";
 import { route, setParams } from "../router";
-import { type Ask, useAsk } from "../ui/dialog";
+import { type Question, useAsk } from "../ui/dialog";
 import { Badge, Card, Choice, PageHead, Text } from "../ui/page";
-import { Empty } from "../ui/states";
+import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 
 const tones = { running: "accent", succeeded: "good", failed: "danger", interrupted: "warning" } as const;
@@ -17,7 +17,7 @@ const titleOf = (name: string) => lookUp(t().jobs.names, name) ?? name;
 
 export function JobsPage() {
   const text = t().jobs;
-  const jobs = usePages(["jobs"], () => answer(api.GET("/api/v1/jobs")));
+  const jobs = usePages(["jobs"], () => unwrap(api.GET("/api/v1/jobs")));
   const names = jobs.query.data?.items.map((job) => job.name) ?? [];
   const chosen = names.find((name) => name === route.value.params.job) ?? names[0];
   const [ask, dialog] = useAsk();
@@ -62,12 +62,12 @@ export function JobsPage() {
   );
 }
 
-const start = (name: string): Ask => ({
+const start = (name: string): Question => ({
   title: titleOf(name),
   confirm: t().jobs.run,
   body: <p>{t().jobs.runEffect}</p>,
   act: async () => {
-    await answer(api.POST("/api/v1/jobs/{name}/runs", { params: { path: { name } } }));
+    await unwrap(api.POST("/api/v1/jobs/{name}/runs", { params: { path: { name } } }));
     setParams({ job: name });
     return t().jobs.started;
   },
@@ -77,7 +77,7 @@ function Runs({ name }: { name: string }) {
   const text = t().jobs;
   return (
     <List
-      pages={usePages(["runs", name], (query) => answer(api.GET("/api/v1/jobs/{name}/runs", { params: { path: { name }, query } })))}
+      pages={usePages(["runs", name], (query) => unwrap(api.GET("/api/v1/jobs/{name}/runs", { params: { path: { name }, query } })))}
       id={(run) => run.id}
       empty={<Empty Icon={History} title={text.empty} />}
       columns={[

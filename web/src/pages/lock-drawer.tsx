@@ -1,21 +1,21 @@
 import { LockOpen } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { answer, api, type Key, type Schema } from "../api/client";
+import { api, type Key, type Schema, unwrap } from "../api/client";
 import { useSnapshot } from "../api/queries";
-import { useSetting } from "../api/session";
+import { useApp } from "../api/session";
 import { number, span } from "../format";
 import { t } from "../i18n";
-import { keyId, keyQuery, keyText, lockHref } from "../keys";
+import { keyId, keyQuery, keyText, lockHref } from "../lock-keys";
 import { setParams } from "../router";
 import { Dialog, useAsk } from "../ui/dialog";
 import { Badge, LiveSwitch, Text } from "../ui/page";
-import { Empty, Loaded } from "../ui/states";
-import { Identity, Mode, RevokeButton, Troubles } from "./claims";
+import { Empty, Loaded } from "../ui/query-states";
+import { Identity, Mode, RevokeButton, Warnings } from "./claims";
 
 export function LockDrawer({ lockKey }: { lockKey: Key }) {
   const text = t().locks;
-  const { mayChange, instance } = useSetting();
-  const detail = useSnapshot(["lock", keyId(lockKey)], () => answer(api.GET("/api/v1/snapshot/lock", keyQuery(lockKey, {}))));
+  const { mayChange, instance } = useApp();
+  const detail = useSnapshot(["lock", keyId(lockKey)], () => unwrap(api.GET("/api/v1/snapshot/lock", keyQuery(lockKey, {}))));
   const [ask, dialog] = useAsk();
   return (
     <>
@@ -73,7 +73,7 @@ const Claims = ({ title, claims, total, ageHead, none, children: action }: Claim
               <Identity claim={claim} />
             </strong>
             {!claim.foreign && <Mode claim={claim} />}
-            <Troubles {...claim} />
+            <Warnings {...claim} />
             <span class="pushed">{action?.(claim)}</span>
           </div>
           <ClaimFacts claim={claim} ageHead={ageHead} />

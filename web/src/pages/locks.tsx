@@ -1,29 +1,29 @@
 import { LockOpen, SearchX } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { answer, api, type Schema } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
 import { useSnapshot, useSummary } from "../api/queries";
-import { useSetting } from "../api/session";
+import { useApp } from "../api/session";
 import { number, span } from "../format";
 import { t } from "../i18n";
-import { keyId, keyText, lockHref } from "../keys";
+import { keyId, keyText, lockHref } from "../lock-keys";
 import { route, setParams } from "../router";
 import { useAsk } from "../ui/dialog";
-import { Badge, Choice, LiveSwitch, PageHead, SearchBox, searched } from "../ui/page";
-import { Empty, Loaded } from "../ui/states";
+import { Badge, Choice, LiveSwitch, PageHead, SearchBox, searchText } from "../ui/page";
+import { Empty, Loaded } from "../ui/query-states";
 import { type Column, Pager, Table } from "../ui/table";
-import { Identity, Mode, RevokeButton, Troubles } from "./claims";
+import { Identity, Mode, RevokeButton, Warnings } from "./claims";
 
 const PAGE_SIZE = 50;
 
 export function LocksPage() {
   const text = t().locks;
-  const knowsWaiters = useSetting().instance.lists_waiters;
+  const knowsWaiters = useApp().instance.lists_waiters;
   const orders = knowsWaiters ? (["age", "waiters", "key"] as const) : (["age", "key"] as const);
   const { params } = route.value;
   const order = orders.find((order) => order === params.order) ?? "age";
   const offset = Number(params.offset?.match(/^\d{1,9}$/) ?? 0);
-  const query = { search: searched(), order, offset, limit: PAGE_SIZE };
-  const matches = useSnapshot(["locks", query], () => answer(api.GET("/api/v1/snapshot/locks", { params: { query } })));
+  const query = { search: searchText(), order, offset, limit: PAGE_SIZE };
+  const matches = useSnapshot(["locks", query], () => unwrap(api.GET("/api/v1/snapshot/locks", { params: { query } })));
   const partial = useSummary().data?.partial;
   const [ask, dialog] = useAsk();
 
@@ -79,7 +79,7 @@ export function LocksPage() {
 }
 
 const NoLocks = () =>
-  searched() ? (
+  searchText() ? (
     <Empty Icon={SearchX} title={t().locks.noMatch} hint={t().locks.noMatchHint} />
   ) : (
     <Empty Icon={LockOpen} title={t().locks.empty} hint={t().locks.emptyHint} />
@@ -95,7 +95,7 @@ function columns(knowsWaiters: boolean): Column<Schema["LockRow"]>[] {
           <a class="code clamped" href={lockHref(lock)}>
             {keyText(lock)}
           </a>
-          <Troubles deadlocked={lock.deadlocked} revoked={lock.holders[0]?.revoked} />
+          <Warnings deadlocked={lock.deadlocked} revoked={lock.holders[0]?.revoked} />
           {lock.error && <Badge tone="warning">{text.unreadable}</Badge>}
         </span>
       ),

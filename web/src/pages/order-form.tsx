@@ -1,13 +1,13 @@
 import { Plus, X } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { answer, api, type Failure, newKey } from "../api/client";
+import { api, type Failure, newKey, unwrap } from "../api/client";
 import { t } from "../i18n";
-import { type Ask, Field } from "../ui/dialog";
+import { Field, type Question } from "../ui/dialog";
 
 const MAX_LINES = 100;
 
 /** The key is kept while the outcome is unknown, so that trying again places no second order. */
-export function placeOrder(sku = ""): Ask {
+export function placeOrder(sku = ""): Question {
   const text = t().orders;
   let key = newKey();
   return {
@@ -16,7 +16,7 @@ export function placeOrder(sku = ""): Ask {
     body: <Lines sku={sku} />,
     act: async (fields) => {
       const items = fields.all("sku").map((sku, line) => ({ sku, quantity: Number(fields.all("quantity")[line]) }));
-      const order = await answer(api.POST("/api/v1/orders", { params: { header: { "Idempotency-Key": key } }, body: { items } })).catch(
+      const order = await unwrap(api.POST("/api/v1/orders", { params: { header: { "Idempotency-Key": key } }, body: { items } })).catch(
         (failure: Failure) => {
           if (["out-of-stock", "bad-field", "contended", "lock-busy"].includes(failure.kind)) key = newKey();
           throw failure;

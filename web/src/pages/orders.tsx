@@ -1,13 +1,13 @@
 import { Plus, Receipt, SearchX } from "lucide-preact";
-import { answer, api, type Schema } from "../api/client";
-import { found, usePages } from "../api/queries";
-import { useSetting } from "../api/session";
+import { api, type Schema, unwrap } from "../api/client";
+import { pageOfOne, usePages } from "../api/queries";
+import { useApp } from "../api/session";
 import { dateTime, number } from "../format";
 import { t } from "../i18n";
 import { route, setParams } from "../router";
-import { type Ask, useAsk } from "../ui/dialog";
-import { Badge, Card, Choice, PageHead, SearchBox, searched, Text, type Tone } from "../ui/page";
-import { Empty } from "../ui/states";
+import { type Question, useAsk } from "../ui/dialog";
+import { Badge, Card, Choice, PageHead, SearchBox, searchText, Text, type Tone } from "../ui/page";
+import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 import { placeOrder } from "./order-form";
 import { Queue } from "./queue";
@@ -27,25 +27,25 @@ const tones: Record<Order["status"], Tone> = {
   cancelled: "neutral",
 };
 
-const at = (id: string) => ({ params: { path: { id } } });
+const pathParams = (id: string) => ({ params: { path: { id } } });
 
 export function OrdersPage() {
   const text = t().orders;
-  const id = searched();
+  const id = searchText();
   const status = stored.find((status) => status === route.value.params.status);
   const pages = usePages(
     ["orders", status, id],
     (window) =>
       id
-        ? found(answer(api.GET("/api/v1/orders/{id}", at(id))))
-        : answer(api.GET("/api/v1/orders", { params: { query: { ...window, status } } })),
+        ? pageOfOne(unwrap(api.GET("/api/v1/orders/{id}", pathParams(id))))
+        : unwrap(api.GET("/api/v1/orders", { params: { query: { ...window, status } } })),
     !id,
   );
   const [ask, dialog] = useAsk();
   return (
     <>
       <PageHead text={text}>
-        {useSetting().mayChange && (
+        {useApp().mayChange && (
           <button type="button" class="primary" onClick={() => ask(placeOrder())}>
             <Plus /> {text.add}
           </button>
@@ -99,7 +99,7 @@ const Items = ({ order: { items, reason } }: { order: Order }) => (
   </>
 );
 
-function change(order: Order, step: Step): Ask {
+function change(order: Order, step: Step): Question {
   const text = t().orders;
   const { name, question, effect } = text.steps[step];
   return {
@@ -121,6 +121,6 @@ function change(order: Order, step: Step): Ask {
         <p>{effect}</p>
       </>
     ),
-    act: () => answer(api.POST(`/api/v1/orders/{id}/${step}`, at(order.id))).then(() => t().common.saved),
+    act: () => unwrap(api.POST(`/api/v1/orders/{id}/${step}`, pathParams(order.id))).then(() => t().common.saved),
   };
 }

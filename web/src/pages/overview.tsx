@@ -2,18 +2,18 @@ import { ArrowRight, Database, Server } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Schema } from "../api/client";
 import { useInstances, useSummary } from "../api/queries";
-import { useSetting } from "../api/session";
+import { useApp } from "../api/session";
 import { number, span } from "../format";
 import { lookUp, t } from "../i18n";
-import { keyId, keyText, lockHref } from "../keys";
+import { keyId, keyText, lockHref } from "../lock-keys";
 import { href } from "../router";
 import { Metric } from "../ui/metric";
 import { Card, Choice, LiveSwitch, PageHead } from "../ui/page";
-import { Loaded } from "../ui/states";
+import { Loaded } from "../ui/query-states";
 import { Doctor } from "./doctor";
 
 export function OverviewPage() {
-  const { instance } = useSetting();
+  const { instance } = useApp();
   const summary = useSummary();
   const text = t().overview;
   return (
@@ -30,7 +30,7 @@ export function OverviewPage() {
       </div>
       <Loaded query={summary}>{(data) => <StoreFigures summary={data} />}</Loaded>
       <div class="thirds">
-        {summary.data && <Leaders summary={summary.data} />}
+        {summary.data && <Rankings summary={summary.data} />}
         <Doctor />
       </div>
       <InstanceFigures />
@@ -39,7 +39,7 @@ export function OverviewPage() {
 }
 
 function Tour() {
-  const { instance, mayChange } = useSetting();
+  const { instance, mayChange } = useApp();
   const text = t().tour;
   const stops = [
     { ...text.locks, to: href("locks", { lock: "demo:nightly-report" }) },
@@ -68,7 +68,7 @@ function Tour() {
 function StoreFigures({ summary: { history, partial } }: { summary: Schema["Summary"] }) {
   const text = t().overview;
   const now = history.at(-1) as Schema["Totals"];
-  const knowsWaiters = useSetting().instance.lists_waiters;
+  const knowsWaiters = useApp().instance.lists_waiters;
   return (
     <div class="thirds">
       <Metric
@@ -100,13 +100,13 @@ function StoreFigures({ summary: { history, partial } }: { summary: Schema["Summ
   );
 }
 
-function Leaders({ summary }: { summary: Schema["Summary"] }) {
+function Rankings({ summary }: { summary: Schema["Summary"] }) {
   const text = t().overview;
-  const knowsWaiters = useSetting().instance.lists_waiters;
+  const knowsWaiters = useApp().instance.lists_waiters;
   const board = (title: string, order: string, locks: Schema["LockRow"][], none: string, figure: (lock: Schema["LockRow"]) => string) => (
     <Card title={title} aside={<a href={href("locks", { order })}>{text.all}</a>}>
       {locks.length === 0 && <p class="nothing">{none}</p>}
-      <ol class="leaders">
+      <ol class="rankings">
         {locks.map((lock) => (
           <li key={keyId(lock)}>
             <a class="code" href={lockHref(lock)}>

@@ -1,33 +1,35 @@
 import { Package, Plus, SearchX } from "lucide-preact";
-import { answer, api, newKey, type Schema } from "../api/client";
-import { found, usePages } from "../api/queries";
-import { useSetting } from "../api/session";
+import { api, newKey, type Schema, unwrap } from "../api/client";
+import { pageOfOne, usePages } from "../api/queries";
+import { useApp } from "../api/session";
 import { number, visible } from "../format";
 import { t } from "../i18n";
-import { type Ask, Field, useAsk } from "../ui/dialog";
-import { Badge, Card, PageHead, SearchBox, searched, Text } from "../ui/page";
-import { Empty } from "../ui/states";
+import { Field, type Question, useAsk } from "../ui/dialog";
+import { Badge, Card, PageHead, SearchBox, searchText, Text } from "../ui/page";
+import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 import { placeOrder } from "./order-form";
 
 const MAX_UNITS = 1_000_000_000;
 
-const at = (sku: string) => ({ params: { path: { sku } } });
+const pathParams = (sku: string) => ({ params: { path: { sku } } });
 
 export function ProductsPage() {
   const text = t().products;
-  const sku = searched();
+  const sku = searchText();
   const pages = usePages(
     ["products", sku],
     (query) =>
-      sku ? found(answer(api.GET("/api/v1/products/{sku}", at(sku)))) : answer(api.GET("/api/v1/products", { params: { query } })),
+      sku
+        ? pageOfOne(unwrap(api.GET("/api/v1/products/{sku}", pathParams(sku))))
+        : unwrap(api.GET("/api/v1/products", { params: { query } })),
     !sku,
   );
   const [ask, dialog] = useAsk();
   return (
     <>
       <PageHead text={text}>
-        {useSetting().mayChange && (
+        {useApp().mayChange && (
           <button type="button" class="primary" onClick={() => ask(create())}>
             <Plus /> {text.add}
           </button>
@@ -70,7 +72,7 @@ export function ProductsPage() {
   );
 }
 
-function create(): Ask {
+function create(): Question {
   const text = t().products;
   return {
     title: text.add,
@@ -83,7 +85,7 @@ function create(): Ask {
       </>
     ),
     act: async (fields) => {
-      await answer(
+      await unwrap(
         api.POST("/api/v1/products", { body: { sku: fields.text("sku"), name: fields.text("name"), stock: fields.number("stock") } }),
       );
       return t().common.saved;
@@ -92,7 +94,7 @@ function create(): Ask {
 }
 
 /** Sends a change of stock, since a new total would undo the sales made while the dialog is open. */
-function edit({ sku, name, stock }: Schema["Product"]): Ask {
+function edit({ sku, name, stock }: Schema["Product"]): Question {
   const text = t().products;
   const params = { path: { sku }, header: { "Idempotency-Key": newKey() } };
   return {
@@ -113,16 +115,16 @@ function edit({ sku, name, stock }: Schema["Product"]): Ask {
     ),
     act: async (fields) => {
       const body = { name: fields.text("name") === name ? undefined : fields.text("name"), add_stock: fields.number("change") };
-      await answer(api.PATCH("/api/v1/products/{sku}", { params, body }));
+      await unwrap(api.PATCH("/api/v1/products/{sku}", { params, body }));
       return t().common.saved;
     },
   };
 }
 
-const remove = ({ sku, name }: Schema["Product"]): Ask => ({
+const remove = ({ sku, name }: Schema["Product"]): Question => ({
   title: t().products.removeTitle(visible(name)),
   confirm: t().common.remove,
   danger: true,
   body: <p>{t().products.removeEffect}</p>,
-  act: () => answer(api.DELETE("/api/v1/products/{sku}", at(sku))).then(() => t().common.removed),
+  act: () => unwrap(api.DELETE("/api/v1/products/{sku}", pathParams(sku))).then(() => t().common.removed),
 });

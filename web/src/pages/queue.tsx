@@ -1,15 +1,15 @@
 import { useQuery } from "@tanstack/preact-query";
 import { RefreshCw } from "lucide-preact";
-import { answer, api } from "../api/client";
-import { useSetting } from "../api/session";
+import { api, unwrap } from "../api/client";
+import { useApp } from "../api/session";
 import { number } from "../format";
 import { t } from "../i18n";
-import type { Ask } from "../ui/dialog";
+import type { Question } from "../ui/dialog";
 import { Card, Text } from "../ui/page";
-import { Loaded } from "../ui/states";
+import { Loaded } from "../ui/query-states";
 import { Table } from "../ui/table";
 
-const at = (id: string) => ({ params: { path: { id } } });
+const pathParams = (id: string) => ({ params: { path: { id } } });
 
 const about = (id: string, effect: string) => (
   <>
@@ -19,24 +19,24 @@ const about = (id: string, effect: string) => (
 );
 
 /** It is read only on request, since each reading asks Redis. */
-export function Queue({ ask }: { ask: (question: Ask) => void }) {
+export function Queue({ ask }: { ask: (question: Question) => void }) {
   const text = t().queue;
-  const queue = useQuery({ queryKey: ["queue"], queryFn: () => answer(api.GET("/api/v1/queue")) });
+  const queue = useQuery({ queryKey: ["queue"], queryFn: () => unwrap(api.GET("/api/v1/queue")) });
   const isBusy = queue.data && queue.data.waiting + queue.data.dead_letters.length > 0;
-  if (useSetting().instance.strategy !== "queue" && !isBusy) return null;
+  if (useApp().instance.strategy !== "queue" && !isBusy) return null;
 
-  const retry = (id: string): Ask => ({
+  const retry = (id: string): Question => ({
     title: text.retryTitle,
     confirm: text.retry,
     body: about(id, text.retryEffect),
-    act: () => answer(api.POST("/api/v1/queue/dead-letters/{id}/retry", at(id))).then(() => t().orders.queued),
+    act: () => unwrap(api.POST("/api/v1/queue/dead-letters/{id}/retry", pathParams(id))).then(() => t().orders.queued),
   });
-  const discard = (id: string): Ask => ({
+  const discard = (id: string): Question => ({
     title: text.discardTitle,
     confirm: text.discard,
     danger: true,
     body: about(id, text.discardEffect),
-    act: () => answer(api.DELETE("/api/v1/queue/dead-letters/{id}", at(id))).then(() => t().common.removed),
+    act: () => unwrap(api.DELETE("/api/v1/queue/dead-letters/{id}", pathParams(id))).then(() => t().common.removed),
   });
   const refresh = (
     <button type="button" class="quiet" onClick={() => queue.refetch()}>

@@ -1,12 +1,12 @@
 import { signal } from "@preact/signals";
 import { Play, Zap } from "lucide-preact";
-import { answer, api, type Schema } from "../api/client";
-import { useSetting } from "../api/session";
+import { api, type Schema, unwrap } from "../api/client";
+import { useApp } from "../api/session";
 import { t } from "../i18n";
 import { remembered } from "../preferences";
 import { Field, fieldsOf } from "../ui/dialog";
 import { Card, PageHead } from "../ui/page";
-import { Empty, FailureNotice } from "../ui/states";
+import { Empty, FailureNotice } from "../ui/query-states";
 import { Results, type Run } from "./sale-results";
 
 const strategies = ["none", "lock", "striped", "optimistic", "atomic", "queue"] as const;
@@ -25,7 +25,7 @@ async function sell(plans: Schema["SalePlan"][], backend: string) {
   try {
     for (const plan of plans) {
       running.value = plan.strategy;
-      const sale = await answer(api.POST("/api/v1/demo/sales", { body: plan }));
+      const sale = await unwrap(api.POST("/api/v1/demo/sales", { body: plan }));
       runs.value = [{ ...sale, backend, number: (runs.value[0]?.number ?? 0) + 1 }, ...runs.value].slice(0, KEPT_RUNS);
     }
   } catch (error) {
@@ -36,7 +36,7 @@ async function sell(plans: Schema["SalePlan"][], backend: string) {
 
 export function SalePage() {
   const text = t().sale;
-  const { backend } = useSetting().instance;
+  const { backend } = useApp().instance;
   return (
     <>
       <PageHead text={text} />

@@ -1,11 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/preact-query";
-import { answer, api, type Schema } from "../api/client";
-import { useSetting } from "../api/session";
+import { api, type Schema, unwrap } from "../api/client";
+import { useApp } from "../api/session";
 import { dateTime } from "../format";
 import { lookUp, t } from "../i18n";
 import { Field, type Fields, fieldsOf } from "../ui/dialog";
 import { Card, PageHead, Text } from "../ui/page";
-import { FailureNotice, Loaded } from "../ui/states";
+import { FailureNotice, Loaded } from "../ui/query-states";
 import { toast } from "../ui/toast";
 
 const fields = [
@@ -16,8 +16,8 @@ const fields = [
 
 export function SettingsPage() {
   const text = t().settings;
-  const { instance } = useSetting();
-  const settings = useQuery({ queryKey: ["settings"], queryFn: () => answer(api.GET("/api/v1/settings")), gcTime: 0 });
+  const { instance } = useApp();
+  const settings = useQuery({ queryKey: ["settings"], queryFn: () => unwrap(api.GET("/api/v1/settings")), gcTime: 0 });
   return (
     <>
       <PageHead text={text} />
@@ -48,12 +48,12 @@ export function SettingsPage() {
 }
 
 function SettingsForm({ stored }: { stored: Schema["Settings"] }) {
-  const { mayChange } = useSetting();
+  const { mayChange } = useApp();
   const save = useMutation({
     // Only what was edited is sent, so that somebody else's change to another field stays.
     mutationFn: (form: Fields) => {
       const edited = fields.filter(({ name }) => form.number(name) !== stored[name]);
-      return answer(api.PATCH("/api/v1/settings", { body: Object.fromEntries(edited.map(({ name }) => [name, form.number(name)])) }));
+      return unwrap(api.PATCH("/api/v1/settings", { body: Object.fromEntries(edited.map(({ name }) => [name, form.number(name)])) }));
     },
     onSuccess: () => toast(t().common.saved),
   });

@@ -4,7 +4,7 @@ import { linkFailure, signIn } from "../api/session";
 import { t } from "../i18n";
 import { Brand, Preferences } from "../ui/brand";
 import { Field, fieldsOf } from "../ui/dialog";
-import { FailureNotice } from "../ui/states";
+import { FailureNotice } from "../ui/query-states";
 
 export function SignIn() {
   const text = t().signIn;

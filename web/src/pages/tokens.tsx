@@ -1,24 +1,24 @@
 import { signal } from "@preact/signals";
 import { Copy, KeyRound, Plus } from "lucide-preact";
 import { useRef, useState } from "preact/hooks";
-import { answer, api, type Schema } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
-import { signIn, useSetting } from "../api/session";
+import { signIn, useApp } from "../api/session";
 import { dateTime } from "../format";
 import { t } from "../i18n";
-import { type Ask, Dialog, Field, useAsk } from "../ui/dialog";
+import { Dialog, Field, type Question, useAsk } from "../ui/dialog";
 import { Badge, Card, PageHead, Text } from "../ui/page";
-import { Empty } from "../ui/states";
+import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 
 const revealed = signal<Schema["NewToken"] | undefined>(undefined);
 
-const at = (name: string) => ({ params: { path: { name } } });
+const pathParams = (name: string) => ({ params: { path: { name } } });
 
 export function TokensPage() {
   const text = t().tokens;
-  const { actor, mayChange } = useSetting();
-  const pages = usePages(["tokens"], (query) => answer(api.GET("/api/v1/tokens", { params: { query } })));
+  const { actor, mayChange } = useApp();
+  const pages = usePages(["tokens"], (query) => unwrap(api.GET("/api/v1/tokens", { params: { query } })));
   const [ask, dialog] = useAsk();
   return (
     <>
@@ -63,7 +63,7 @@ export function TokensPage() {
   );
 }
 
-function create(): Ask {
+function create(): Question {
   const text = t().tokens;
   return {
     title: text.add,
@@ -84,7 +84,7 @@ function create(): Ask {
       </>
     ),
     act: async (fields) => {
-      revealed.value = await answer(
+      revealed.value = await unwrap(
         api.POST("/api/v1/tokens", { body: { name: fields.text("name"), role: fields.text("role") as Schema["Role"] } }),
       );
       return undefined;
@@ -92,25 +92,25 @@ function create(): Ask {
   };
 }
 
-const reset = (name: string, isOwn: boolean): Ask => ({
+const reset = (name: string, isOwn: boolean): Question => ({
   title: t().tokens.resetTitle(name),
   confirm: t().tokens.reset,
   danger: true,
   body: <p>{t().tokens.resetEffect}</p>,
   act: async () => {
-    const token = await answer(api.POST("/api/v1/tokens/{name}/reset", at(name)));
+    const token = await unwrap(api.POST("/api/v1/tokens/{name}/reset", pathParams(name)));
     revealed.value = token;
     if (isOwn) await signIn(token.token);
     return undefined;
   },
 });
 
-const remove = (name: string, isOwn: boolean): Ask => ({
+const remove = (name: string, isOwn: boolean): Question => ({
   title: t().tokens.removeTitle(name),
   confirm: t().common.remove,
   danger: true,
   body: <p>{isOwn ? t().tokens.removeOwnEffect : t().tokens.removeEffect}</p>,
-  act: () => answer(api.DELETE("/api/v1/tokens/{name}", at(name))).then(() => t().common.removed),
+  act: () => unwrap(api.DELETE("/api/v1/tokens/{name}", pathParams(name))).then(() => t().common.removed),
 });
 
 export const SecretDialog = () => revealed.value && <Secret token={revealed.value} />;

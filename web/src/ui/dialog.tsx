@@ -3,7 +3,7 @@ import { X } from "lucide-preact";
 import type { ComponentChildren, InputHTMLAttributes, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { t } from "../i18n";
-import { FailureNotice } from "./states";
+import { FailureNotice } from "./query-states";
 import { toast } from "./toast";
 
 type DialogProps = { title: ComponentChildren; drawer?: boolean; busy?: boolean; onClose: () => void; children: ComponentChildren };
@@ -21,7 +21,7 @@ export function Dialog({ title, drawer, busy, onClose, children }: DialogProps) 
     element?.querySelector<HTMLElement>("input:not([readonly])")?.focus();
     return () => element?.close();
   }, []);
-  // "close" comes a frame late, when another dialog may be open. It is only for browsers that skip "cancel".
+  // "close" fires a frame late, and could then close the next dialog. So it is used only where a browser skips "cancel".
   const onClosed = (event: Event) => (event.target as Node).isConnected && onClose();
   return (
     <dialog
@@ -52,7 +52,7 @@ export const fieldsOf = (form: HTMLFormElement) => {
 
 export type Fields = ReturnType<typeof fieldsOf>;
 
-export type Ask = {
+export type Question = {
   title: string;
   confirm: string;
   danger?: boolean;
@@ -62,13 +62,13 @@ export type Ask = {
 };
 
 /** Returns a function that asks before a change, and the dialog in which it does. A failure stays there, with what was typed. */
-export function useAsk(): [ask: (question: Ask) => void, dialog: VNode | undefined] {
-  const [question, ask] = useState<Ask | undefined>(undefined);
+export function useAsk(): [ask: (question: Question) => void, dialog: VNode | undefined] {
+  const [question, ask] = useState<Question | undefined>(undefined);
   const close = () => ask((asked) => (asked === question ? undefined : asked));
-  return [(next) => ask({ ...next }), question && <AskDialog {...question} onClose={close} />];
+  return [(next) => ask({ ...next }), question && <QuestionDialog {...question} onClose={close} />];
 }
 
-function AskDialog({ title, confirm, danger, body, act, onClose }: Ask & { onClose: () => void }) {
+function QuestionDialog({ title, confirm, danger, body, act, onClose }: Question & { onClose: () => void }) {
   const change = useMutation({
     mutationFn: act,
     onSuccess: (outcome) => {

@@ -6,7 +6,7 @@ import { clock, visible } from "../format";
 import { t } from "../i18n";
 import { live } from "../preferences";
 import { route, setParams } from "../router";
-import { useFailure } from "./states";
+import { useFailure } from "./query-states";
 
 type Parent = { children?: ComponentChildren };
 
@@ -51,7 +51,7 @@ export type Tone = "neutral" | "accent" | "good" | "warning" | "danger";
 
 export const Badge = ({ tone = "neutral", children }: Parent & { tone?: Tone }) => <span class={`badge ${tone}`}>{children}</span>;
 
-/** Text that somebody else chose. */
+/** Untrusted text, with its hidden characters spelt out and its direction isolated. */
 export const Text = ({ children, code }: { children: string; code?: boolean }) => <bdi class={code ? "code" : ""}>{visible(children)}</bdi>;
 
 type ChoiceProps<T> = { label: string; options: [T, string][]; value: T; onChange: (value: T) => void };
@@ -68,7 +68,7 @@ export const Choice = <T extends string>({ label, options, value, onChange }: Ch
 
 const TYPING_PAUSE = 200;
 
-export const searched = () => route.value.params.search?.trim() ?? "";
+export const searchText = () => route.value.params.search?.trim() ?? "";
 
 /** Keeps the route's "search" parameter up with what is typed. */
 export function SearchBox({ label }: { label: string }) {
@@ -76,7 +76,7 @@ export function SearchBox({ label }: { label: string }) {
   const [typed, setTyped] = useState(search);
   const sent = useRef(search);
   useEffect(() => {
-    if (search !== sent.current) setTyped(search); // a link has changed it, and not our own echo, which may be a key behind
+    if (search !== sent.current) setTyped(search); // only if a link changed it: our own update may lag, and would undo a keystroke
     sent.current = search;
   }, [search]);
   useEffect(() => {

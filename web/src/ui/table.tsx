@@ -3,9 +3,9 @@ import { ChevronLeft, ChevronRight } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Page, Paging } from "../api/queries";
-import { useSetting } from "../api/session";
+import { useApp } from "../api/session";
 import { t } from "../i18n";
-import { Loaded } from "./states";
+import { Loaded } from "./query-states";
 
 export type Column<T> = { head: string; cell: (row: T) => ComponentChildren; kind?: "number" | "tight" };
 
@@ -16,25 +16,25 @@ type TableProps<T> = {
   actions?: (row: T) => ComponentChildren;
 };
 
-const STILL_FOR = 3000;
+const FREEZE_FOR = 3000;
 
 /** Keeps rows in their places while the pointer moves over them, so that a click hits the one that it was aimed at. */
-function useStillRows<T>(rows: T[], id: (row: T) => string) {
+function useStableRows<T>(rows: T[], id: (row: T) => string) {
   const [pinned, setPinned] = useState<T[] | undefined>(undefined);
   const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
   const onPointerLeave = () => setPinned(undefined);
   const onPointerMove = () => {
     setPinned(pinned ?? rows);
     clearTimeout(timer.current);
-    timer.current = setTimeout(onPointerLeave, STILL_FOR);
+    timer.current = setTimeout(onPointerLeave, FREEZE_FOR);
   };
   const still = pinned?.map((old) => rows.find((row) => id(row) === id(old)) ?? old);
   return [still ?? rows, { onPointerMove, onPointerLeave }] as const;
 }
 
 export function Table<T>({ rows, columns, id, actions }: TableProps<T> & { rows: T[] }) {
-  const shownActions = useSetting().mayChange && actions;
-  const [shownRows, pointer] = useStillRows(rows, id);
+  const shownActions = useApp().mayChange && actions;
+  const [shownRows, pointer] = useStableRows(rows, id);
   return (
     <table>
       <thead>

@@ -5,7 +5,7 @@ import { useRef } from "preact/hooks";
 import { Failure } from "../api/client";
 import { lookUp, t } from "../i18n";
 
-/** A query's last error, which unlike its own lasts while it is tried again. */
+/** A query's last error. Unlike query.error it is kept during a retry, so that the notice does not flicker. */
 export function useFailure<T>(query: UseQueryResult<T>): Error | undefined {
   const failure = useRef<Error | undefined>(undefined);
   if (query.error || query.isSuccess || query.errorUpdateCount === 0) failure.current = query.error ?? undefined;
