@@ -1,5 +1,5 @@
-import AxeBuilder from "@axe-core/playwright";
-import { expect, test } from "./rig";
+import axe from "axe-core";
+import { expect, test } from "./fixtures";
 
 const pages = [
   "overview",
@@ -17,6 +17,11 @@ const pages = [
 const desktop = { width: 1360, height: 900 };
 const phone = { width: 360, height: 740 };
 
+declare const window: { axe: typeof axe };
+
+/** Runs in the browser. */
+const findViolations = () => window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21aa"], resultTypes: ["violations"] });
+
 // Each leaves a picture of every page in test-results, for a person to look at.
 for (const [locale, colorScheme, viewport] of [
   ["en-US", "light", desktop],
@@ -33,10 +38,11 @@ for (const [locale, colorScheme, viewport] of [
         await expect(page.locator(".skeleton")).toHaveCount(0);
         await page.screenshot({ path: info.outputPath(`${name.replace(/\W+/g, "-")}.png`), fullPage: !name.includes("?") });
         expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(viewport.width);
-        const { violations } = await new AxeBuilder({ page }).withTags(["wcag2a", "wcag2aa", "wcag21aa"]).analyze();
+        const { violations } = await page.evaluate(findViolations);
         expect(violations.map(({ id, nodes }) => `${name}: ${id} ${nodes[0]?.html} ${nodes[0]?.failureSummary}`)).toEqual([]);
       };
 
+      await page.addInitScript(axe.source); // once, since loading it takes longer than checking a page
       await deployment.startRedis();
       const service = await deployment.serve("--demo", "--jobs-cancel-unpaid", "@every 5s");
       await page.goto(service.url);
@@ -50,7 +56,7 @@ for (const [locale, colorScheme, viewport] of [
       for (const name of pages) {
         await page.goto(`${service.url}/#/${name}`);
         await expect(page.locator(`nav a[aria-current=page][href="#/${name.split("?")[0]}"]`)).toBeAttached();
-        if (name === "graph") await expect(page.locator(".island.deadlocked")).toBeVisible();
+        if (name === "graph") await expect(page.locator(".subgraph.deadlocked")).toBeVisible();
         await review(name);
       }
     });
