@@ -12,34 +12,36 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 )
 
 func TestKilledInstancesLoseAndRepeatNothing(t *testing.T) {
+	t.Parallel()
 	redis, redlock := backends["single"](t), backends["Redlock"](t)
 	sqltest.Each(t, func(t *testing.T, server *sqltest.Server) {
 		for _, variant := range []string{"lock", "striped", "optimistic", "atomic", "queue", "queue in a table"} {
 			t.Run(variant, func(t *testing.T) {
 				t.Parallel()
 				strategy, _, inTable := strings.Cut(variant, " ")
-				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + model.NewID()
-				crashDuringARush(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "2", "--db", server.NewDatabase(t))
+				backend := map[bool]string{false: redis, true: redlock}[inTable] + "?prefix=" + api.NewID()
+				crashWhileSelling(t, "--strategy", strategy, "--stripes", "4", "--backend", backend, "--ttl", "1", "--db", server.NewDatabase(t))
 			})
 		}
 	})
 }
 
-// A fleet is two instances, of which either may be dead.
-type fleet struct {
+// An instancePair is two instances, of which either may be dead.
+type instancePair struct {
 	*testing.T
 	members [2]atomic.Pointer[instance]
 	turn    atomic.Int64
 }
 
-// insist sends a request to one instance after another until it has a final answer.
-func (f *fleet) insist(method, path, body string, headers ...string) (order model.Order) {
+// retry sends a request to one instance after another until it has a final answer.
+func (f *instancePair) retry(method, path, body string, headers ...string) (order model.Order) {
 	var status int
 	var answer string
 	answered := testenv.Eventually(func() bool {
@@ -60,24 +62,24 @@ func (f *fleet) insist(method, path, body string, headers ...string) (order mode
 }
 
 // buy returns the order once it is settled, and cancels every third.
-func (f *fleet) buy(n int64) model.Order {
-	order := f.insist("POST", "/orders", `{"items":[{"sku":"tea","quantity":2},{"sku":"cup","quantity":1}]}`, "Idempotency-Key", fmt.Sprint(n))
+func (f *instancePair) buy(n int64) model.Order {
+	order := f.retry("POST", "/orders", `{"items":[{"sku":"tea","quantity":2},{"sku":"cup","quantity":1}]}`, "Idempotency-Key", fmt.Sprint(n))
 	testenv.Await(f, "the order is settled", func() bool {
 		if order.Status == model.Queued {
-			time.Sleep(20 * time.Millisecond)
-			order = f.insist("GET", "/orders/"+order.ID, "")
+			time.Sleep(50 * time.Millisecond)
+			order = f.retry("GET", "/orders/"+order.ID, "")
 		}
 		return order.Status != model.Queued
 	})
 	if order.Status == model.Created && n%3 == 0 {
-		order = f.insist("POST", "/orders/"+order.ID+"/cancel", "")
+		order = f.retry("POST", "/orders/"+order.ID+"/cancel", "")
 	}
 	return order
 }
 
-func crashDuringARush(t *testing.T, flags ...string) {
+func crashWhileSelling(t *testing.T, flags ...string) {
 	const orders, stock, kills = 90, 101, 3
-	f, dir := &fleet{T: t}, t.TempDir()
+	f, dir := &instancePair{T: t}, t.TempDir()
 	start := func(i int) {
 		in := serve(t, dir, adminToken, flags...)
 		in.await()
@@ -86,7 +88,7 @@ func crashDuringARush(t *testing.T, flags ...string) {
 	start(0)
 	start(1)
 	for _, sku := range []string{"tea", "cup"} {
-		f.insist("PUT", "/products/"+sku, fmt.Sprintf(`{"name":"x","stock":%d}`, stock))
+		f.retry("PUT", "/products/"+sku, fmt.Sprintf(`{"name":"x","stock":%d}`, stock))
 	}
 
 	var mu sync.Mutex
@@ -115,12 +117,13 @@ func crashDuringARush(t *testing.T, flags ...string) {
 	}
 
 	survivor := f.members[kills%2].Load()
-	var stored model.Page[model.Order]
+	var stored api.Page[model.Order]
 	testenv.OK(t, json.Unmarshal([]byte(survivor.want(http.StatusOK, "GET", "/orders?limit=1000", "")), &stored))
 	testenv.Equal(t, "orders stored", len(stored.Items), len(told))
 	var sold int32
 	for _, order := range stored.Items {
-		if testenv.Equal(t, "its status", order.Status, told[order.ID]); order.Status == model.Created {
+		testenv.Equal(t, "its status", order.Status, told[order.ID])
+		if order.Status == model.Created {
 			sold++
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/admin/model"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
@@ -50,7 +52,7 @@ func instanceCutOffBlocksNobodyForLong(d *deployment) {
 func outageIsA503AndPassesByItself(d *deployment) {
 	d.cfg.Shop.Strategy = "queue"
 	direct := d.withRedis().shop()
-	token := direct.newToken("ann", model.Operator)
+	token := direct.newToken("ann", api.Operator)
 	direct.stop()
 
 	d.cfg.Database.Timeout = shortTimeout
@@ -68,6 +70,10 @@ func outageIsA503AndPassesByItself(d *deployment) {
 		})
 		return answer
 	}
+	wantRetryLater := func(route, body string) {
+		response := in.send(route, body)
+		testenv.Equal(d, route+" answered "+response.Body.String(), response.Code == http.StatusServiceUnavailable && response.Header().Get("Retry-After") != "", true)
+	}
 
 	for name, proxy := range proxies {
 		for _, fault := range []func() (heal func()){
@@ -78,14 +84,16 @@ func outageIsA503AndPassesByItself(d *deployment) {
 			proxy.Cut,
 		} {
 			heal := fault()
-			for route, body := range map[string]string{order: oneTea, "PUT /products/tea": `{"name":"Tea","stock":5}`} {
-				response := in.send(route, body)
-				testenv.Equal(d, route+" answered "+response.Body.String(), response.Code == http.StatusServiceUnavailable && response.Header().Get("Retry-After") != "", true)
-			}
+			var requests sync.WaitGroup // at once, since each may wait for a timeout
+			requests.Go(func() { wantRetryLater(order, oneTea) })
+			requests.Go(func() { wantRetryLater("PUT /products/tea", `{"name":"Tea","stock":5}`) })
+			requests.Go(func() {
+				testenv.Contains(d, await(http.StatusServiceUnavailable, "GET /../readyz", ""), name+" is unavailable")
+			})
 			if name == "Redis" {
-				await(http.StatusOK, "GET /products/tea", "")
+				requests.Go(func() { await(http.StatusOK, "GET /products/tea", "") })
 			}
-			testenv.Contains(d, await(http.StatusServiceUnavailable, "GET /../readyz", ""), name+" is unavailable")
+			requests.Wait()
 			in.want(http.StatusOK, "GET /../healthz", "")
 			heal()
 			await(http.StatusOK, "GET /../readyz", "")
