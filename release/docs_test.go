@@ -33,7 +33,7 @@ func TestCodeInTheDocsCompiles(t *testing.T) {
 	fragments := make(map[string]bool)
 	for _, page := range pages(t) {
 		for i, code := range goBlocks(t, page) {
-			dir := fmt.Sprintf("./internal/excerpts/%s_%d", strings.ReplaceAll(page, ".", "_"), i+1)
+			dir := fmt.Sprintf("./release/excerpts/%s_%d", strings.ReplaceAll(page, ".", "_"), i+1)
 			fragments[module+dir[1:]] = !strings.HasPrefix(code, "package ")
 			switch {
 			case strings.HasPrefix(code, "func "):

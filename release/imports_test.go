@@ -11,8 +11,9 @@ import (
 
 // A package may import those of its own layer, and of later ones.
 var layers = []string{
-	`^cmd/`, `^internal/cli`, `^internal/admin$`, `^internal/admin/handler`, `^internal/admin/service`, `^internal/admin/store`, `^internal/`,
-	`^(middleware|observe)/`, `^guard/`, `^driver/drivertest`, `^$`, `^driver/`, `^driver$`,
+	`^cmd/dlock$`, `^cmd/dlock/internal/cli`, `^cmd/dlock/internal/admin`, `^cmd/dlock/internal/(console|shop|demoapps)`,
+	`^cmd/dlock/internal/access`, `^cmd/dlock/internal/(database|httpapi)`, `^cmd/`, `^internal/(testenv|supervise|display)`,
+	`^(middleware|observe)/`, `^guard/`, `^internal/trywait`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
 }
 
 func layerOf(path string) int {
@@ -24,7 +25,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		rest, ours := strings.CutPrefix(path, module)
 		return strings.TrimPrefix(rest, "/"), ours
 	}
-	for line := range strings.Lines(run(t, root, nil, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
+	for line := range strings.Lines(run(t, root, nil, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...", "./cmd/dlock/...")) {
 		paths := strings.Fields(line)
 		from, _ := within(paths[0])
 		testenv.Equal(t, from+" is in a layer", layerOf(from) >= 0, true)
@@ -35,7 +36,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			case strings.HasSuffix(from, "test") && strings.HasPrefix(to, "internal/testenv"): // both are for tests only
 			case ours && layerOf(to) < layerOf(from):
 				t.Errorf("%s imports %s, which is above it", paths[0], path)
-			case from == "" && !isStandard && to != "driver", from == "driver" && !isStandard, from == "internal/admin/model" && ours:
+			case from == "" && !isStandard && !ours, from == "driver" && !isStandard:
 				t.Errorf("%s must do without %s", paths[0], path)
 			}
 		}
@@ -56,7 +57,7 @@ func main() {}
 	ownNeeds := t.TempDir()
 	write(t, "package main\n\nimport _ \"github.com/redis/go-redis/v9\"\n\nfunc main() {}\n", ownNeeds, "main.go")
 	run(t, ownNeeds, nil, "go", "mod", "init", "example.com/redis")
-	run(t, ownNeeds, nil, "go", "get", strings.TrimSpace(run(t, root, nil, "go", "list", "-m", "-f", "{{.Path}}@{{.Version}}", "github.com/redis/go-redis/v9")))
+	run(t, ownNeeds, nil, "go", "get", strings.TrimSpace(run(t, root, alone, "go", "list", "-m", "-f", "{{.Path}}@{{.Version}}", "github.com/redis/go-redis/v9")))
 	run(t, ownNeeds, nil, "go", "mod", "tidy")
 
 	allowed := read(t, ownNeeds, "go.sum")
@@ -65,6 +66,14 @@ func main() {}
 		if name, _, _ := strings.Cut(line, " "); !strings.Contains(line, "/go.mod ") && !strings.Contains(allowed, name+" ") {
 			t.Errorf("it downloads %s, which go-redis alone would not", name)
 		}
+	}
+}
+
+func TestLibraryRequiresOnlyWhatItsPackagesImport(t *testing.T) {
+	released := slices.DeleteFunc(strings.Fields(run(t, root, alone, "go", "list", "./...")), func(path string) bool { return strings.Contains(path, "/internal") })
+	imported := strings.Fields(run(t, root, alone, "go", append([]string{"list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, released...)...))
+	for required := range directRequirements(t, root) {
+		testenv.Equal(t, required+" is imported", required == "go" || slices.Contains(imported, required), true)
 	}
 }
 

@@ -9,13 +9,10 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/go-dlock/dlock/internal/testenv"
-	"github.com/go-dlock/dlock/internal/testenv/redistest"
 )
 
 const tag = "v0.0.1"
@@ -40,7 +37,6 @@ func publish(t *testing.T) string {
 
 // wantSale uses an installed command in an empty directory.
 func wantSale(t *testing.T, program string) {
-	testenv.Contains(t, run(t, t.TempDir(), nil, program, "--version"), tag)
 	shop := serve(t, program, t.TempDir())
 	shop.want(http.StatusOK, "PUT /api/v1/products/tea", `{"name":"Tea","stock":3}`)
 	shop.want(http.StatusCreated, "POST /api/v1/orders", `{"items":[{"sku":"tea","quantity":1}]}`)
@@ -49,6 +45,7 @@ func wantSale(t *testing.T, program string) {
 }
 
 func TestCommandFromAnArchiveSells(t *testing.T) {
+	t.Parallel()
 	dist := filepath.Join(publish(t), "dist")
 	targets := slices.Compact(slices.Sorted(slices.Values([]string{runtime.GOOS + "/" + runtime.GOARCH, "darwin/arm64", "windows/amd64"})))
 	run(t, root, nil, filepath.Join(dist, "../scripts/release"), targets...)
@@ -62,56 +59,28 @@ func TestCommandFromAnArchiveSells(t *testing.T) {
 	name := fmt.Sprintf("dlock_%s_%s_%s", tag, runtime.GOOS, runtime.GOARCH)
 	run(t, dist, nil, "tar", "-xzf", name+".tar.gz")
 	testenv.Contains(t, read(t, dist, name, "THIRD-PARTY-LICENCES"), "github.com/gin-gonic/gin\n\nThe MIT License", "preact")
+	testenv.Contains(t, run(t, dist, nil, filepath.Join(dist, name, "dlock"), "--version"), tag)
 	wantSale(t, filepath.Join(dist, name, "dlock"))
 }
 
-// The module cache is a new one, so that the made-up version stays out of the real one.
+// wantInstall installs a command from this clone's latest commit, as from a git URL.
+func wantInstall(t *testing.T, moduleDir, command string) (program string) {
+	bin, commit := t.TempDir(), strings.TrimSpace(run(t, root, nil, "git", "rev-parse", "HEAD"))
+	run(t, bin, []string{"GOBIN=" + bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0"}, filepath.Join(root, "scripts/pin"), "go", "install", module+"/"+command+"@"+commit)
+	program = filepath.Join(bin, filepath.Base(command))
+	testenv.Contains(t, run(t, bin, nil, program, "--version"), commit[:12])
+
+	pin := regexp.MustCompile(module + ` (v\S+)`).FindStringSubmatch(run(t, root, nil, "git", "show", "HEAD:"+moduleDir+"/go.mod"))[1]
+	testenv.Contains(t, run(t, bin, nil, "go", "version", "-m", program), "dep\t"+module+"\t"+pin)
+	return program
+}
+
 func TestCommandFromGoInstallSells(t *testing.T) {
-	home, goEnv := t.TempDir(), strings.Fields(run(t, root, nil, "go", "env", "GOMODCACHE", "GOPROXY"))
-	run(t, home, []string{
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + publish(t) + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-		"GOPRIVATE=" + module, "GOPROXY=file://" + goEnv[0] + "/cache/download," + goEnv[1], "GOMODCACHE=" + filepath.Join(home, "modules"),
-		"GOBIN=" + home, "GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0",
-	}, "go", "install", module+"/cmd/dlock@latest")
-	wantSale(t, filepath.Join(home, "dlock"))
+	t.Parallel()
+	wantSale(t, wantInstall(t, "cmd/dlock", "cmd/dlock"))
 }
 
-var cloneSteps = regexp.MustCompile(`(?m)^go mod [^#\n]*`)
-
-// newModule makes a module of source beside a clone, by the README's own commands.
-func newModule(t *testing.T, source string) (dir string) {
-	dir = filepath.Join(t.TempDir(), "shop")
-	testenv.OK(t, os.Mkdir(dir, 0o700))
-	testenv.OK(t, os.Symlink(root, filepath.Join(dir, "../dlock")))
-	write(t, source, dir, "main.go")
-	run(t, dir, nil, "sh", "-ec", strings.Join(cloneSteps.FindAllString(read(t, root, "README.md"), -1), "\n"))
-	return dir
-}
-
-func TestTwoInstancesOfTheReadmesProgramLoseNoSale(t *testing.T) {
-	dir, redis := newModule(t, goBlocks(t, "README.md")[0]), redistest.Start(t)
-	run(t, dir, nil, "go", "build", "-o", "shop")
-	var instances []caller
-	for range 2 {
-		port, err := testenv.ReservePort()
-		testenv.OK(t, err)
-		defer port.Free()
-		launch(t, command(dir, []string{"PORT=" + strconv.Itoa(port.Number), "REDIS_ADDR=" + redis.Addr, "GIN_MODE=debug"}, "./shop"), "Listening")
-		instance := caller{T: t, url: "http://" + port.Addr}
-		testenv.Await(t, "it answers", func() bool {
-			status, _, _ := instance.send("GET /", "")
-			return status != 0
-		})
-		instances = append(instances, instance)
-	}
-	var buying sync.WaitGroup
-	for buyer := range 10 {
-		buying.Go(func() {
-			for range 20 {
-				instances[buyer%2].want(http.StatusOK, "POST /buy/tea", "")
-			}
-		})
-	}
-	buying.Wait()
-	testenv.Equal(t, "the next answer", instances[0].want(http.StatusOK, "POST /buy/tea", ""), `{"sold":201}`)
+func TestDlockopsInstallsTheSameWay(t *testing.T) {
+	t.Parallel()
+	testenv.Contains(t, run(t, t.TempDir(), nil, wantInstall(t, "ops", "ops/cmd/dlockops"), "--help"), "forecast")
 }

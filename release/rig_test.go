@@ -22,6 +22,7 @@ var update = flag.Bool("update", false, "rewrite the listings")
 var (
 	root, _ = filepath.Abs("..")
 	ops     = filepath.Join(root, "ops")
+	alone   = []string{"GOWORK=off"} // the environment for a module outside the workspace
 )
 
 // command has none of the caller's settings for dlock.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"gorm.io/driver/mysql"
@@ -14,6 +13,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -33,7 +33,7 @@ func staleLease(r *rig) {
 
 func overlappingHolders(r *rig) {
 	var token, committed atomic.Int64
-	var holders sync.WaitGroup
+	var holders parallel.Group
 	for range 4 {
 		holders.Go(func() {
 			for range 25 {
@@ -79,7 +79,7 @@ func twoChecks(r *rig) {
 }
 
 func firstChecks(r *rig) {
-	var holders sync.WaitGroup
+	var holders parallel.Group
 	for _, key := range "abcdefgh" {
 		lease := r.lease(1, string(key))
 		holders.Go(func() {

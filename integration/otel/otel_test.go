@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"go.opentelemetry.io/otel/attribute"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -14,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/observetest"
 	"github.com/go-dlock/dlock/observe/dlockotel"
 )
@@ -53,7 +53,7 @@ func writePoints[N int64 | float64](text *strings.Builder, name string, points [
 }
 
 func TestMetricsDescribeTheScene(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		store, reader := observetest.NewStore(), sdkmetric.NewManualReader()
 		observer, err := dlockotel.New(store, &dlockotel.Config{Group: observetest.Group, MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))})
 		testenv.OK(t, err)
@@ -72,7 +72,7 @@ func TestMetricsDescribeTheScene(t *testing.T) {
 
 // traceScene returns a line for each span that has ended, the request's last.
 func traceScene(t *testing.T, hideKeys bool) (lines []string) {
-	synctest.Test(t, func(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
 		store, spans := observetest.NewStore(), tracetest.NewSpanRecorder()
 		provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
 		observer, err := dlockotel.New(store, &dlockotel.Config{Group: observetest.Group, HideKeys: hideKeys, TracerProvider: provider})

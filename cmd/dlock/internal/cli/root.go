@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/go-dlock/dlock/internal/supervise"
 )
+
+// version is set by scripts/release, since Go stamps none on a build in a workspace.
+var version string
 
 // Exit statuses, from sysexits.h and the shell.
 const (
@@ -61,7 +65,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
+		root.Version = cmp.Or(version, build.Main.Version)
 	}
 	root.AddCommand(newRun(), newLs(), newInspect(), newRevoke(), newGraph(), newDoctor(), newBench(), newServe(), newToken(), newFence())
 	return root

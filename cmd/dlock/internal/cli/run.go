@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/supervise"
+	"github.com/go-dlock/dlock/internal/trywait"
 )
 
 const runHelp = `Run COMMAND while holding the lock on KEY: flock(1) across machines.
@@ -39,9 +40,6 @@ const runExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock run -n -E 0 nightly -- ./report.sh    # skip if it is running elsewhere
   dlock run -w 30 --limit 4 builds -- make    # four at a time; wait up to 30 s
   dlock run --once-per 1h -n sync -- ./sync   # in the crontab of every host`
-
-// leastPatience is how long the store has to answer, however short -w is.
-const leastPatience = time.Second
 
 type runFlags struct {
 	storeFlags
@@ -159,29 +157,21 @@ func (f *runFlags) locker(client *dlock.Client, key, program string) *dlock.Lock
 	}
 }
 
-// acquire tries before it waits, so that a wrong address is not waited on for ever.
 func (f *runFlags) acquire(ctx context.Context, locker *dlock.Locker) (*dlock.Lease, error) {
-	wait, tryCtx := time.Duration(f.wait), ctx
+	wait := time.Duration(f.wait)
 	if wait > 0 {
-		var endTry, endWait context.CancelFunc
-		tryCtx, endTry = context.WithTimeout(ctx, max(wait, leastPatience))
-		defer endTry()
-		ctx, endWait = context.WithTimeout(ctx, wait)
-		defer endWait()
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, max(wait, trywait.TimeToAnswer)) // however short -w is
+		defer cancel()
 	}
-	lease, tried := locker.TryLock(tryCtx)
-	busy, mayHeal := errors.Is(tried, dlock.ErrBusy), wait > 0 && errors.Is(tried, dlock.ErrUnavailable)
-	if f.noWait || (!busy && !mayHeal) {
-		return lease, tried
-	}
-
-	remark(tried.Error() + "; waiting")
-	began := time.Now()
-	lease, err := locker.Lock(ctx)
-	if errors.Is(err, context.DeadlineExceeded) && time.Since(began) < leastPatience {
-		return nil, tried // too short a wait to learn anything newer
-	}
-	return lease, err
+	return trywait.Lock(ctx, locker, wait, func(tried error) bool {
+		mayHeal := wait > 0 && errors.Is(tried, dlock.ErrUnavailable)
+		if f.noWait || (!trywait.IfBusy(tried) && !mayHeal) {
+			return false
+		}
+		remark(tried.Error() + "; waiting")
+		return true
+	})
 }
 
 func (f *runFlags) exitFor(err error) error {

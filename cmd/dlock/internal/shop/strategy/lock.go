@@ -2,11 +2,11 @@ package strategy
 
 import (
 	"context"
-	"errors"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/internal/trywait"
 )
 
 // ProductKey returns the key of a product's lock.
@@ -38,13 +38,9 @@ func (p pessimistic) Place(ctx context.Context, order model.Order) (model.Status
 }
 
 // underLocks runs change in a transaction that is fenced by the locks on keys.
-// It tries before it waits, since a wait would ride out an outage to its end.
 func (p Deps) underLocks(ctx context.Context, keys []string, change func(*store.Tx) error) error {
 	locker := p.Locks.Multi(keys, dlock.WithWaitTimeout(p.Wait))
-	lease, err := locker.TryLock(ctx)
-	if errors.Is(err, dlock.ErrBusy) {
-		lease, err = locker.Lock(ctx)
-	}
+	lease, err := trywait.Lock(ctx, locker, 0, trywait.IfBusy)
 	if err != nil {
 		return err
 	}
