@@ -10,6 +10,7 @@ fingerprint() (
   ((${#paths[@]})) || exit
   export GIT_INDEX_FILE=$logs/$1.index
   cp "$(env -u GIT_INDEX_FILE git rev-parse --git-path index)" "$GIT_INDEX_FILE" && git add -A || exit
+  git rm -q --cached --ignore-unmatch '*go.work.sum' # go adds to these as it runs
   # The workspaces replace the pinned library by this tree's, so a new pin changes no step.
   for file in {cmd/dlock,ops}/go.{mod,sum} go.work ops/go.work; do
     git update-index --cacheinfo "100644,$(grep -v 'go-dlock/dlock v' "$file" | git hash-object --stdin),$file" || exit
