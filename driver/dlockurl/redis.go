@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"reflect"
@@ -63,6 +64,11 @@ func redisConfig(l *location) (*dlockredis.Config, error) {
 	cfg := &dlockredis.Config{Prefix: l.options.Get("prefix")}
 	cfg.NoPrefix = l.options.Has("prefix") && cfg.Prefix == ""
 	l.options.Del("prefix")
+	for name, value := range map[string]string{"pool_size": l.options.Get("pool_size"), "database": cmp.Or(l.options.Get("db"), strings.Trim(l.Path, "/"))} {
+		if n, err := strconv.Atoi(value); err == nil && n < 0 { // go-redis 9.7 would panic, or ignore it
+			return nil, fmt.Errorf("the %s is negative", name)
+		}
+	}
 	if base, _, _ := strings.Cut(l.Scheme, "+"); base == "rediss" || base == "redlocks" { // go-redis 9.7 does not know the option
 		if err := take(l, "skip_verify", "true", &l.skipVerify, strconv.ParseBool); err != nil {
 			return nil, err

@@ -149,6 +149,8 @@ func TestBadURLNamesTheCauseAndNoPassword(t *testing.T) {
 		"mem://somewhere":                         "no address",
 		"http://:hunter2@localhost":               `unknown scheme "http"`,
 		"redis://:hunter2@localhost?pool_sise=1":  "pool_sise",
+		"redis://localhost?pool_size=-1":          "pool_size is negative",
+		"redis://localhost/-1":                    "database is negative",
 		"redis://:hunter2@localhost/first":        "database",
 		"redis://:hunter2@localhost?prefix=dlock": "reserved",
 		"redis://:hunter2@a:1,b:2":                "several hosts",

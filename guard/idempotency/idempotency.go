@@ -12,7 +12,6 @@ package idempotency
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,7 +20,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/guard/internal/state"
-	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 const guard = "idempotency"
@@ -57,7 +55,6 @@ type Config struct {
 type Store struct {
 	cfg   Config
 	table state.Table
-	name  string // which no other store in the process has
 }
 
 // NewMemory returns a store for this process alone. A nil cfg means the
@@ -84,7 +81,7 @@ func newStore(table state.Table, given *Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	return &Store{cfg, table, rand.Text()}, nil
+	return &Store{cfg, table}, nil
 }
 
 // MaxResult returns the size of the largest result that the store keeps.
@@ -112,6 +109,7 @@ type Request struct {
 // work's context ends if the key cannot be renewed, before a repeat can start.
 // If work panics, the key is usable again after a TTL, as after a crash. A call
 // from inside work with the same key is part of that work, and simply runs.
+// Of two such calls at once, the second is [ErrInFlight].
 func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) ([]byte, error)) (result []byte, replayed bool, err error) {
 	if req.Key == "" || work == nil {
 		return nil, false, state.Invalid(guard, "the key is empty, or the work nil")
@@ -120,13 +118,11 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	if err := state.CheckDuration(guard, "a retention", retention); err != nil {
 		return nil, false, err
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, false, fmt.Errorf("%s: %w", guard, err)
-	}
 	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload))}
 	ctx = context.WithValue(ctx, attemptKey{}, a)
-	if outer := renewal.Find(ctx, s.name+a.ID); outer != nil && outer.Err() == nil {
-		result, err = work(ctx)
+	if outer, nested := ctx.Value(runKey{s, a.ID}).(*run); nested && outer.keeper.Covers(ctx) && outer.join() {
+		defer outer.leave()
+		result, err = outer.nest(ctx, work)
 		return result, false, err
 	}
 
@@ -138,16 +134,16 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	} else if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", guard, err)
 	}
+	defer r.leave()
 
 	result, err = r.run(ctx, work)
-	var final record
 	switch {
 	case a.Forgotten() || (err != nil && !errors.Is(err, ErrNotKept)):
+		r.endAs("", 0)
 	case err != nil || len(result) > s.cfg.MaxResult:
-		final = newRecord(stateNotKept, a.Fingerprint, "")
+		r.endAs(newRecord(stateNotKept, a.Fingerprint, ""), retention)
 	default:
-		final = newRecord(stateDone, a.Fingerprint, string(result))
+		r.endAs(newRecord(stateDone, a.Fingerprint, string(result)), retention)
 	}
-	r.replace(final, retention, resultTimeout)
 	return result, false, err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -30,12 +31,17 @@ type running struct {
 	table  state.Table
 	change state.Change // that renews it
 	keeper renewal.Keeper
+	key    runKey
+
+	mu    sync.Mutex
+	calls int           // of Do that are under way: the first, and those nested in it
+	last  *state.Change // for the last of them to make; nil leaves the record to expire
 }
 
 func (s *Store) newRunning(a *Attempt) *running {
 	ours := string(newRecord(stateRunning, a.Fingerprint, rand.Text()))
-	r := &running{table: s.table, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
-	r.keeper = renewal.Keeper{Name: s.name + a.ID, Renew: r.renew, Lost: func(cause error) {
+	r := &running{table: s.table, key: runKey{s, a.ID}, calls: 1, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
+	r.keeper = renewal.Keeper{Renew: r.renew, Lost: func(cause error) {
 		s.cfg.Logger.Warn("dlock: lease lost", "key", "idempotency "+a.ID, "cause", cause)
 	}}
 	return r
@@ -44,6 +50,9 @@ func (s *Store) newRunning(a *Attempt) *running {
 // begin writes the record, and returns the context for the work. If the key has
 // another, it returns that one and errTaken.
 func (r *running) begin(ctx context.Context) (_ context.Context, found record, _ error) {
+	if err := ctx.Err(); err != nil {
+		return nil, "", err
+	}
 	create, term := r.change, driver.Term{Start: time.Now(), Length: r.change.TTL}
 	create.OrAbsent = true
 	// It is seen through even if ctx ends, or the deletion that follows could overtake it.
@@ -58,14 +67,9 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 		}
 		err = errTooSlow
 	}
-	r.replace("", 0, rollbackTimeout)
+	r.endAs("", 0)
+	r.write(*r.last, rollbackTimeout)
 	return nil, "", err
-}
-
-// run stops the renewals even if work panics, which so leaves the record to expire.
-func (r *running) run(ctx context.Context, work func(context.Context) ([]byte, error)) ([]byte, error) {
-	defer r.keeper.Stop(dlock.ErrReleased)
-	return work(ctx)
 }
 
 func (r *running) renew() error {
@@ -76,12 +80,41 @@ func (r *running) renew() error {
 	return err
 }
 
-// replace puts final in the record's place, or with "" deletes it. It tries for
-// as long as the record could last, and waits for at most timeout.
-func (r *running) replace(final record, retention, timeout time.Duration) {
-	change := r.change
+// endAs has final put in the record's place, or with "" has it deleted.
+func (r *running) endAs(final record, retention time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	// Even if our record has expired meanwhile, a result is worth keeping.
-	change.Value, change.TTL, change.OrAbsent = string(final), retention, final != ""
+	r.last = &state.Change{Key: r.change.Key, Ours: r.change.Ours, OrAbsent: final != "", Value: string(final), TTL: retention}
+}
+
+// join counts a nested call, unless all have left.
+func (r *running) join() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.calls > 0 {
+		r.calls++
+	}
+	return r.calls > 0
+}
+
+// leave ends the record once no call is left, since a repeat must overlap none of them.
+func (r *running) leave() {
+	r.mu.Lock()
+	r.calls--
+	calls, last := r.calls, r.last
+	r.mu.Unlock()
+	if calls > 0 {
+		return
+	}
+	r.keeper.Stop(dlock.ErrReleased)
+	if last != nil {
+		r.write(*last, resultTimeout)
+	}
+}
+
+// write tries for as long as the record could last, and waits for at most timeout.
+func (r *running) write(change state.Change, timeout time.Duration) {
 	done, giveUp := make(chan struct{}), time.Now().Add(timeout+r.change.TTL)
 	go func() {
 		defer close(done)

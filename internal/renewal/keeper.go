@@ -3,6 +3,7 @@ package renewal
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 // A Keeper renews one record that is not a lock, and ends the work under it if
 // it is lost. dlock.Detach and dlock.WithoutLeases treat it as a lease.
 type Keeper struct {
-	Name  string       // for Find
 	Renew func() error // for another term; ErrLost ends the renewals
 	Lost  func(error)  // called on a goroutine of its own
 
@@ -22,7 +22,7 @@ type Keeper struct {
 	clock Clock
 	timer *time.Timer
 	ended error
-	work  []context.CancelCauseFunc
+	work  map[context.Context]context.CancelCauseFunc
 }
 
 // ContextKey is the key of a context's innermost *Keeper.
@@ -33,19 +33,19 @@ func keeperIn(ctx context.Context) *Keeper {
 	return k
 }
 
-// Find returns the keeper with the given name that ctx is under, or nil.
-func Find(ctx context.Context, name string) *Keeper {
-	k := keeperIn(ctx)
-	for k != nil && k.Name != name {
-		k = k.outer
+// Covers reports whether ctx is under k.
+func (k *Keeper) Covers(ctx context.Context) bool {
+	found := keeperIn(ctx)
+	for found != nil && found != k {
+		found = found.outer
 	}
-	return k
+	return found != nil
 }
 
 // Attach returns a context, derived from ctx, that ends with each keeper that from is under.
 func Attach(ctx, from context.Context) context.Context {
 	for k := keeperIn(from); k != nil; k = k.outer {
-		ctx = k.bind(ctx)
+		ctx = k.Bind(ctx)
 	}
 	return ctx
 }
@@ -54,7 +54,7 @@ func Attach(ctx, from context.Context) context.Context {
 // context for the work.
 func (k *Keeper) Start(ctx context.Context, first driver.Term) context.Context {
 	k.outer = keeperIn(ctx)
-	ctx = k.bind(context.WithValue(ctx, ContextKey{}, k))
+	ctx = k.Bind(context.WithValue(ctx, ContextKey{}, k))
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	renewAt, _ := k.clock.Extend(first)
@@ -62,15 +62,19 @@ func (k *Keeper) Start(ctx context.Context, first driver.Term) context.Context {
 	return ctx
 }
 
-func (k *Keeper) bind(ctx context.Context) context.Context {
+// Bind returns a context, derived from ctx, that ends with k.
+func (k *Keeper) Bind(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.ended != nil {
 		cancel(k.ended)
-	} else {
-		k.work = append(k.work, cancel)
+		return ctx
 	}
+	if k.work == nil {
+		k.work = make(map[context.Context]context.CancelCauseFunc)
+	}
+	k.work[ctx] = cancel
 	return ctx
 }
 
@@ -96,6 +100,7 @@ func (k *Keeper) renew() {
 	k.mu.Lock()
 	term := driver.Term{Start: time.Now(), Length: k.clock.Length}
 	k.checkClock()
+	maps.DeleteFunc(k.work, func(work context.Context, _ context.CancelCauseFunc) bool { return work.Err() != nil }) // long work may start many
 	live := k.ended == nil
 	if live {
 		k.timer.Reset(time.Until(k.clock.RetryAt(term.Start)))

@@ -6,6 +6,7 @@ package trywait
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -24,15 +25,19 @@ func Lock(ctx context.Context, locker *dlock.Locker, timeout time.Duration, shou
 	if tried == nil || !shouldWait(tried) {
 		return lease, tried
 	}
+	waiting, began := ctx, time.Now()
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	began := time.Now()
-	lease, err := locker.Lock(ctx)
-	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, dlock.ErrBusy) && time.Since(began) < TimeToAnswer {
-		return nil, tried // the wait was too short to learn anything newer
+	lease, err := locker.Lock(waiting)
+	switch tooShortToTell := errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, dlock.ErrBusy) && time.Since(began) < TimeToAnswer; {
+	case tooShortToTell && ctx.Err() != nil:
+		return nil, fmt.Errorf("%w: %w", tried, ctx.Err())
+	case tooShortToTell:
+		return nil, tried
+	default:
+		return lease, err
 	}
-	return lease, err
 }

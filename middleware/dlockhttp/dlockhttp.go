@@ -10,6 +10,9 @@ package dlockhttp
 
 import (
 	"net/http"
+	"reflect"
+
+	"github.com/felixge/httpsnoop"
 
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -31,6 +34,17 @@ func (cfg *config) middleware(serve func(http.ResponseWriter, *http.Request, htt
 			}
 		})
 	}
+}
+
+// wrap is httpsnoop.Wrap with a hook for FlushError too, which that package has from version 1.1 on.
+func wrap(w http.ResponseWriter, hooks httpsnoop.Hooks, flushError func(flush func() error) error) http.ResponseWriter {
+	if hook := reflect.ValueOf(&hooks).Elem().FieldByName("FlushError"); hook.IsValid() {
+		hook.Set(reflect.MakeFunc(hook.Type(), func(args []reflect.Value) []reflect.Value {
+			flush := args[0].Convert(reflect.TypeFor[func() error]()).Interface().(func() error)
+			return []reflect.Value{reflect.ValueOf(func() error { return flushError(flush) }).Convert(hook.Type().Out(0))}
+		}))
+	}
+	return httpsnoop.Wrap(w, hooks)
 }
 
 // isInterim reports whether another status follows this one.

@@ -12,10 +12,9 @@ import (
 )
 
 // gated returns w, with all its optional interfaces, but asking gate before
-// each call that would start the response. From version 1.1 on, httpsnoop also
-// offers WriteString and FlushError, and sends them through Write and Flush.
+// each call that would start the response. httpsnoop sends WriteString through Write.
 func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
-	return httpsnoop.Wrap(w, httpsnoop.Hooks{
+	return wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
 				if isInterim(status) || gate.Pass() == nil {
@@ -44,6 +43,11 @@ func gated(w http.ResponseWriter, gate *locking.Gate) http.ResponseWriter {
 				return next()
 			}
 		},
+	}, func(flush func() error) error {
+		if err := gate.Pass(); err != nil {
+			return err
+		}
+		return flush()
 	})
 }
 

@@ -26,7 +26,9 @@ func TestLossClosesEveryWayToAnswer(t *testing.T) {
 		<-r.Context().Done()
 		_, _ = w.(io.ReaderFrom).ReadFrom(strings.NewReader("sold"))
 		_, _ = io.WriteString(w, "sold")
-		_ = http.NewResponseController(w).Flush()
+		if _, canFail := w.(interface{ FlushError() error }); canFail != (http.NewResponseController(w).Flush() != nil) {
+			t.Error("a flush after the loss seemed to succeed")
+		}
 		w.(http.Flusher).Flush()
 		if conn, _, err := w.(http.Hijacker).Hijack(); err == nil {
 			_ = conn.Close()

@@ -14,7 +14,7 @@ import (
 // recorded returns w, with all its optional interfaces, but telling recorder of the response.
 func recorded(w http.ResponseWriter, recorder *replaying.Recorder) http.ResponseWriter {
 	body := recordedBody{w, recorder}
-	return httpsnoop.Wrap(w, httpsnoop.Hooks{
+	return wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
 				if !isInterim(status) {
@@ -30,11 +30,7 @@ func recorded(w http.ResponseWriter, recorder *replaying.Recorder) http.Response
 		Flush: func(next httpsnoop.FlushFunc) httpsnoop.FlushFunc {
 			return func() {
 				recorder.Start(http.StatusOK)
-				if recorder.HidesFailures() {
-					_ = http.NewResponseController(w).Flush() // next would pass the error on to FlushError's caller
-				} else {
-					next()
-				}
+				next()
 			}
 		},
 		Hijack: func(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {
@@ -43,6 +39,12 @@ func recorded(w http.ResponseWriter, recorder *replaying.Recorder) http.Response
 				return next()
 			}
 		},
+	}, func(flush func() error) error {
+		recorder.Start(http.StatusOK)
+		if err := flush(); !recorder.HidesFailures() {
+			return err
+		}
+		return nil
 	})
 }
 
