@@ -1,16 +1,19 @@
 package dlockredis
 
 import (
+	"context"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/cluster"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -257,4 +260,26 @@ func TestClusterThatIsDownIsUnavailable(t *testing.T) {
 	_, err = mutex.TryLock(t.Context())
 	testenv.Is(t, err, dlock.ErrUnavailable)
 	testenv.IsNot(t, err, dlock.ErrBusy)
+}
+
+// Not parallel: it changes how often routers sweep.
+func TestNodeThatHasLeftTheClusterIsDropped(t *testing.T) {
+	defer func(usual time.Duration) { cluster.SweepEvery = usual }(cluster.SweepEvery)
+	cluster.SweepEvery = 20 * time.Millisecond
+	old, replacement := redistest.Start(t), redistest.Start(t)
+	var primary atomic.Pointer[redistest.Server]
+	primary.Store(old)
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) {
+		return []redis.ClusterSlot{{End: protocol.Slots - 1, Nodes: []redis.ClusterNode{{Addr: primary.Load().Addr}}}}, nil
+	}})
+	defer rdb.Close()
+	b := rigOn(t, old).backend(rdb, Config{})
+	mutex := locktest.NewClient(t, b, dlock.Config{}).Mutex("k")
+	locktest.WantFree(t, mutex)
+	before := b.PoolStats()
+
+	primary.Store(replacement)
+	testenv.Await(t, "the old node's connections no longer count", func() bool { return b.PoolStats().Idle == 0 })
+	testenv.Equal(t, "the totals have not fallen", before.Idle > 0 && b.PoolStats().Hits >= before.Hits, true)
+	locktest.WantFree(t, mutex)
 }

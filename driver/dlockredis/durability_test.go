@@ -129,7 +129,7 @@ func TestUnacknowledgedReplicaIsWarnedAboutOnce(t *testing.T) {
 	locktest.WantFree(t, mutex)
 	locktest.WantFree(t, mutex)
 	testenv.Equal(t, "warnings", r.log.Count("level=WARN"), 1)
-	testenv.Contains(t, r.log.String(), "set Replicas", "attached=1")
+	testenv.Contains(t, r.log.String(), "Replicas (replicas=", "attached=1")
 }
 
 func TestEmptyRestartGivesTwoHoldersWithoutRestartGrace(t *testing.T) {

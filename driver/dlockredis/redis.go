@@ -1,6 +1,9 @@
 // Package dlockredis keeps locks in Redis, through go-redis: on one server,
 // under Sentinel, on a Cluster, or on a majority of independent servers.
 //
+// The address may be a proxy's. At first use a backend checks what stands behind
+// it, and then either calls it in a way that is safe there, or fails with the cause.
+//
 // Waiters queue on the server, and a release hands the lock straight to the
 // next one. Concurrent operations share calls. A backend sets its own deadlines
 // and does its own retries, whatever the go-redis client's options.
@@ -73,5 +76,5 @@ func (b *Backend) Diagnose(ctx context.Context) []driver.Finding {
 // PoolStats implements [driver.Pooled]. On a Cluster it covers the primaries
 // that the backend has used.
 func (b *Backend) PoolStats() (total driver.PoolStats) {
-	return transport.TotalPoolStats(b.store.Router.Used()...)
+	return b.store.Router.PoolStats()
 }

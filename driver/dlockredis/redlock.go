@@ -71,9 +71,8 @@ func (r *Redlock) Diagnose(ctx context.Context) []driver.Finding {
 
 // PoolStats implements [driver.Pooled].
 func (r *Redlock) PoolStats() (total driver.PoolStats) {
-	var servers []*transport.Server
 	for _, m := range r.redlock.Members {
-		servers = append(servers, m.Server)
+		total = m.Server.AddPoolStats(total)
 	}
-	return transport.TotalPoolStats(servers...)
+	return total
 }

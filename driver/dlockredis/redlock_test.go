@@ -98,7 +98,9 @@ func TestRedlockGrantsNothingUntilItsTokenIsWrittenBack(t *testing.T) {
 func TestOneEmptyRestartBreaksABareMajorityWithoutRestartGrace(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 3)
-	first := p.takeWithout(2, p.mutex(Config{}, longTTL))
+	client, proxies := p.client(Config{}, longTTL)
+	first := p.takeWithout(2, client.Mutex("k"))
+	proxies[1].Cut() // or it would subscribe again, renew, and learn of its loss
 	p[1].server.Restart(t)
 	locktest.Take(t, p.mutex(Config{}, longTTL))
 	testenv.OK(t, first.Err())

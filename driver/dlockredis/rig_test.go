@@ -72,7 +72,9 @@ func (r *rig) client(ttl time.Duration) *dlock.Client {
 
 // proxy loads the script too, so that each operation is one request.
 func (r *rig) proxy() *testenv.Proxy {
-	testenv.OK(r, r.rdb.ScriptLoad(r.Context(), protocol.Script).Err())
+	for _, manyLocks := range []bool{false, true} {
+		testenv.OK(r, r.rdb.ScriptLoad(r.Context(), protocol.Dialect{}.Script(manyLocks).Source).Err())
+	}
 	return testenv.NewProxy(r, r.server.Addr)
 }
 
@@ -167,8 +169,11 @@ func replyTo(verbs ...protocol.Verb) func(*testenv.Chunk) bool {
 	return func(c *testenv.Chunk) bool { return c.IsReply && carries(c, verbs...) }
 }
 
+var message = regexp.MustCompile(`\r\nmessage\r\n.*\n.*\n\$[1-9]`)
+
+// isMessage leaves out the empty one with which a client tests its subscription.
 func isMessage(c *testenv.Chunk) bool {
-	return c.IsReply && bytes.Contains(c.Data, []byte("\r\nmessage\r\n"))
+	return c.IsReply && message.Match(c.Data)
 }
 
 // forward is the rule that disturbs nothing.

@@ -1,10 +1,16 @@
 package dlockredis
 
 import (
+	"context"
+	"net"
+	"strconv"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -77,4 +83,38 @@ func TestTrafficWithReplicasNeverOverlapsThroughASentinelFailover(t *testing.T) 
 			traffic.AwaitProgress()
 		})
 	}
+}
+
+func TestSilentSentinelIsPassedOver(t *testing.T) {
+	t.Parallel()
+	sentinel := redistest.StartSentinel(t, time.Minute)
+	silent := testenv.NewProxy(t, sentinel.Addr)
+	silent.Cut()
+	var waiters []*locktest.Waiter
+	for i := range 8 { // each shuffles its list
+		rdb := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: redistest.MasterName, SentinelAddrs: []string{silent.Addr, sentinel.Addr}, MaxRetries: -1})
+		defer rdb.Close()
+		waiters = append(waiters, locktest.Wait(t.Context(), rigOn(t, sentinel.Primary).clientOn(rdb, Config{}, longTTL).Mutex(strconv.Itoa(i))))
+	}
+	for _, w := range waiters {
+		testenv.OK(t, w.Lease(t).Unlock())
+	}
+}
+
+// A deposed primary can still publish a grant, so a message is believed only where there is no other.
+func TestMessagesAreTrustedOnlyFromAServerThatCannotBeDeposed(t *testing.T) {
+	t.Parallel()
+	trusts := func(rdb redis.UniversalClient) bool {
+		b, err := New(rdb, nil)
+		testenv.OK(t, err)
+		defer b.Close()
+		p, failure := b.store.Router.(store.OneServer).Profile(nil)
+		testenv.Equal(t, "the check's fault", failure, nil)
+		return p.TrustsMessages
+	}
+	alone, sentinel := redistest.Start(t), redistest.StartSentinel(t, time.Minute)
+	testenv.Equal(t, "alone", trusts(alone.Client(t)), true)
+	testenv.Equal(t, "with a replica", trusts(sentinel.Primary.Client(t)), false)
+	toAlone := func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", alone.Addr) }
+	testenv.Equal(t, "under any placeholder", trusts(redistest.Connect(t, &redis.Options{Addr: "primary", Dialer: toAlone})), false)
 }

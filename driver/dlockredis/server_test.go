@@ -56,7 +56,7 @@ func TestUserWithoutChannelsPollsAndWarnsOnce(t *testing.T) {
 	holder := locktest.Take(t, mutex)
 	for range 3 {
 		waiter := r.enqueue("k", mutex)
-		testenv.Await(t, "it has warned", func() bool { return r.log.Count("refused a subscription") > 0 })
+		testenv.Await(t, "it has warned", func() bool { return r.log.Count("waiters poll") > 0 })
 		testenv.OK(t, holder.Unlock())
 		holder = waiter.Lease(t)
 	}

@@ -60,9 +60,10 @@ func openRedlock(l *location) (driver.Backend, error) {
 }
 
 func redisConfig(l *location) (*dlockredis.Config, error) {
-	cfg := &dlockredis.Config{Prefix: l.options.Get("prefix")}
+	cfg := &dlockredis.Config{Prefix: l.options.Get("prefix"), Endpoint: dlockredis.Endpoint(l.options.Get("endpoint"))}
 	cfg.NoPrefix = l.options.Has("prefix") && cfg.Prefix == ""
 	l.options.Del("prefix")
+	l.options.Del("endpoint")
 	if base, _, _ := strings.Cut(l.Scheme, "+"); base == "rediss" || base == "redlocks" { // go-redis 9.7 does not know the option
 		if err := take(l, "skip_verify", "true", &l.skipVerify, strconv.ParseBool); err != nil {
 			return nil, err

@@ -9,11 +9,11 @@
 //	redlock://[user:password@]h1:port,h2:port,h3:port[/db]
 //	zk://[user:password@]h1:port,h2:port[/root][?session_timeout=10s]
 //
-// For TLS the schemes are rediss, rediss+sentinel, rediss+cluster and redlocks.
+// For TLS the schemes are rediss, rediss+sentinel, rediss+cluster, redlocks and zks.
 //
 // The Redis forms take go-redis's own options, such as pool_size, and prefix
-// ("prefix=" means none), replicas and restart_grace, which set the fields of
-// [dlockredis.Config]. As in go-redis, a Sentinel URL's user and password are
+// ("prefix=" means none), replicas, restart_grace and endpoint, which set the
+// fields of [dlockredis.Config]. As in go-redis, a Sentinel URL's user and password are
 // for the sentinels, and the options username and password are for Redis.
 package dlockurl
 
@@ -114,7 +114,7 @@ func parse(rawURL string) (*location, error) {
 	}
 	l := &location{URL: *u, mayQuotePassword: strings.Contains(rest[end:], "@")}
 	l.options, err = url.ParseQuery(u.RawQuery)
-	if err != nil || (u.Scheme == "zk" && l.mayQuotePassword) {
+	if err != nil || (strings.HasPrefix(u.Scheme, "zk") && l.mayQuotePassword) {
 		return nil, errMalformed
 	}
 	for host := range strings.SplitSeq(rest[start:end], ",") {
@@ -141,7 +141,7 @@ func (l *location) backend() (driver.Backend, error) {
 		return dlockmem.New(), nil
 	case "redlock", "redlocks":
 		return openRedlock(l)
-	case "zk":
+	case "zk", "zks":
 		return openZooKeeper(l)
 	default:
 		return nil, fmt.Errorf("unknown scheme %q; %s", l.Scheme, forms)

@@ -1,7 +1,9 @@
 package dlockurl
 
 import (
+	"crypto/tls"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,8 +17,14 @@ func openZooKeeper(l *location) (driver.Backend, error) {
 	if err := take(l, "session_timeout", "10s", &cfg.SessionTimeout, time.ParseDuration); err != nil {
 		return nil, err
 	}
+	if l.Scheme == "zks" {
+		cfg.TLS = new(tls.Config)
+		if err := take(l, "skip_verify", "true", &cfg.TLS.InsecureSkipVerify, strconv.ParseBool); err != nil {
+			return nil, err
+		}
+	}
 	for name := range l.options {
-		return nil, fmt.Errorf("zk:// has no option %q, only session_timeout", name)
+		return nil, fmt.Errorf("zk:// has no option %q, only session_timeout, and skip_verify under zks://", name)
 	}
 	backend, err := dlockzk.New(l.hosts, cfg)
 	if err != nil {

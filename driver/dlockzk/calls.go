@@ -26,10 +26,11 @@ type listings struct {
 }
 
 type listing struct {
-	done   chan struct{}
-	queue  queue
-	joined uint32 // how many ever have, which is the next one's number
-	err    error
+	done    chan struct{}
+	queue   queue
+	joined  uint32 // how many ever have, which is the next one's number
+	version int32  // of the lock's node
+	err     error
 }
 
 // list returns the queue under path, as of some moment after the call.
@@ -59,7 +60,8 @@ func (s *session) serveListings(path string) {
 		if errors.Is(l.err, zk.ErrNoNode) {
 			l.err = nil
 		} else if l.err == nil {
-			l.queue, l.joined = parseQueue(names), uint32(stat.Cversion+stat.NumChildren)/2 // the version counts deletions too
+			l.queue, l.joined = parseQueue(names), uint32(stat.Cversion+stat.NumChildren)/2 // Cversion counts deletions too
+			l.version = stat.Version
 		}
 		close(l.done)
 	}
@@ -93,5 +95,5 @@ func (s *session) sync(path string) error {
 }
 
 func (s *session) delete(path string) error {
-	return s.call(func(conn *zk.Conn) error { return conn.Delete(path, -1) })
+	return s.call(func(conn *zk.Conn) error { return conn.Delete(path, anyVersion) })
 }

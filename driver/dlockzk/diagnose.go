@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ func (b *Backend) Diagnose(ctx context.Context) (findings []driver.Finding) {
 	var checks parallel.Group
 	for i, addr := range zk.FormatServers(b.servers) {
 		reports[i].Server = addr
-		checks.Go(func() { checkServer(ctx, &reports[i]) })
+		checks.Go(func() { b.checkServer(ctx, &reports[i]) })
 	}
 	b.checkEnsemble(ctx, &reports[len(b.servers)])
 	checks.Wait()
@@ -37,7 +36,7 @@ func (b *Backend) Diagnose(ctx context.Context) (findings []driver.Finding) {
 func (b *Backend) checkEnsemble(ctx context.Context, r *driverkit.Report) {
 	s, err := operate(ctx, b, func(s *session) (*session, error) { return s, nil })
 	if err != nil {
-		r.Danger("reachability", "no session could be opened: "+err.Error(), "check the addresses and the firewall, and that a majority of the servers is up")
+		r.Danger("reachability", "no session could be opened: "+err.Error(), "check the addresses, the firewall and whether they want TLS, and that a majority of the servers is up")
 		return
 	}
 	r.OK("reachability", "a session is open, and reaches the leader")
@@ -50,15 +49,34 @@ func (b *Backend) checkEnsemble(ctx context.Context, r *driverkit.Report) {
 		r.OK("session", fmt.Sprintf("its timeout is %v", granted))
 	}
 
-	switch err := driverkit.Rehearse(ctx, b, driverkit.RehearsalKey(), max(b.cfg.SessionTimeout, time.Hour)); {
+	switch handOver, err := b.rehearse(ctx); {
+	case errors.Is(err, driverkit.ErrNotExclusive):
+		r.Danger("exclusion", err.Error(), "list only servers of one ensemble")
 	case errors.Is(err, zk.ErrNoAuth):
 		r.Danger("permissions", err.Error(), "use the user and password that made "+b.cfg.Root+", or give this user all rights to it")
 	case err != nil:
 		r.Danger("locking", err.Error(), "remove that cause; until then, locks fail in the same way")
 	default:
-		r.OK("locking", driverkit.Rehearsed)
+		r.Rehearsed(handOver)
 		r.OK("permissions", "the user has all that dlock needs")
 	}
+}
+
+func (b *Backend) rehearse(ctx context.Context) (handOver time.Duration, _ error) {
+	rival, err := New(b.servers, &b.cfg)
+	if err != nil {
+		return 0, err
+	}
+	defer rival.Close()
+	keys, ttl := make([]string, driverkit.RacedKeys), max(b.cfg.SessionTimeout, time.Hour)
+	for i := range keys {
+		keys[i] = driverkit.RehearsalKey()
+	}
+	handOver, err = driverkit.Rehearse(ctx, b, rival, driverkit.RehearsalKey(), ttl)
+	if err != nil {
+		return 0, err
+	}
+	return handOver, driverkit.Race(ctx, [2]driver.Backend{b, rival}, keys, ttl)
 }
 
 var (
@@ -67,8 +85,8 @@ var (
 )
 
 // checkServer only warns of one that is down: the ensemble may do without it.
-func checkServer(ctx context.Context, r *driverkit.Report) {
-	status, err := askStatus(ctx, r.Server)
+func (b *Backend) checkServer(ctx context.Context, r *driverkit.Report) {
+	status, err := b.askStatus(ctx, r.Server)
 	version, mode := versionLine.FindStringSubmatch(status), modeLine.FindStringSubmatch(status)
 	switch {
 	case err != nil:
@@ -99,10 +117,10 @@ func checkServer(ctx context.Context, r *driverkit.Report) {
 
 // askStatus sends srvr, the one four-letter command that is allowed by default.
 // zk.FLWSrvr cannot read the answer of every version.
-func askStatus(ctx context.Context, addr string) (string, error) {
+func (b *Backend) askStatus(ctx context.Context, addr string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	conn, err := connect(ctx, b.cfg.TLS, addr)
 	if err != nil {
 		return "", err
 	}

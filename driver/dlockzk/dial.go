@@ -1,20 +1,45 @@
 package dlockzk
 
 import (
+	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"net"
 	"time"
 )
 
+var errUntrusted = errors.New("no server has a certificate that is trusted")
+
+// connect makes a connection, under TLS unless secure is nil.
+func connect(ctx context.Context, secure *tls.Config, address string) (net.Conn, error) {
+	if secure == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	return (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", address)
+}
+
 // dial connects to a server for as long as the session lasts.
-func (s *session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(s.life, network, address)
+func (s *session) dial(_, address string, timeout time.Duration) (net.Conn, error) {
+	if s.secure != nil {
+		timeout *= 3 // for the handshake
+	}
+	ctx, cancel := context.WithTimeout(s.life, timeout)
+	defer cancel()
+	conn, err := connect(ctx, s.secure, address)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
 		if !s.isOver() {
 			s.failure = errors.New(err.Error()) // a timeout must not match the caller's
+		}
+		if errors.As(err, new(*tls.CertificateVerificationError)) && s.longest == 0 {
+			delete(s.mayBeTrusted, address)
+			if len(s.mayBeTrusted) == 0 {
+				s.failure = fmt.Errorf("%w: %w", errUntrusted, err)
+				s.end()
+			}
 		}
 		return nil, err
 	}

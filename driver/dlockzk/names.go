@@ -50,5 +50,8 @@ func describe(req *driver.Request) []byte {
 	return driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, TTL: req.TTL, Nesting: req.Nesting}.Encode()
 }
 
+// anyVersion makes a write unconditional.
+const anyVersion = -1
+
 // unrevoked is the version of a node whose data has never been written again.
 const unrevoked = 0

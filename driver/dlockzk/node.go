@@ -33,31 +33,48 @@ type node struct {
 
 func (n *node) path() string { return n.parent + "/" + n.name }
 
+// maxLostRaces is how often a claim that may not wait yields to others that join
+// at the same moment. Those for a semaphore may be many, and all fit.
+const maxLostRaces = 3
+
 // ensure creates the node, unless it exists. It first sees whether req would be
-// refused: for as long as a refused claim's node is there, it refuses others.
+// refused: for as long as a refused claim's node is there, it refuses others, even
+// after the holder has gone. So one that may not wait joins only the queue that it saw.
 func (n *node) ensure(req *driver.Request) error {
 	if err := n.recover(); err != nil || n.name != "" {
 		return err
 	}
-	l := n.session.list(n.parent)
-	if l.queue.refusal(req) != nil {
-		l = n.session.listAfresh(n.parent)
-	}
-	if err := cmp.Or(l.err, l.queue.refusal(req)); err != nil {
-		return err
-	}
-	if l.joined >= renumberAt {
-		if err := n.renumber(l.queue); err != nil {
+	for lostRaces := 0; ; lostRaces++ {
+		l := n.session.list(n.parent)
+		if l.queue.refusal(req) != nil || lostRaces > 0 {
+			l = n.session.listAfresh(n.parent)
+		}
+		if err := cmp.Or(l.err, l.queue.refusal(req)); err != nil {
+			return err
+		}
+		if l.joined >= renumberAt {
+			if err := n.renumber(l.queue); err != nil {
+				return err
+			}
+		}
+		version := l.version
+		if req.Wait || req.Mode == driver.Shared || (req.Mode == driver.Counted && lostRaces >= maxLostRaces) {
+			version = anyVersion
+		}
+		if err := n.join(req, l.queue != nil, version); !errors.Is(err, zk.ErrBadVersion) {
 			return err
 		}
 	}
-	for hasParent := l.queue != nil; ; hasParent = false { // an empty container may be swept away at any moment
+}
+
+func (n *node) join(req *driver.Request, hasParent bool, version int32) error {
+	for ; ; hasParent = false { // an empty container may be swept away at any moment
 		if !hasParent {
 			if err := n.session.call(func(*zk.Conn) error { return n.createAncestor(n.parent) }); err != nil {
 				return err
 			}
 		}
-		if err := n.session.call(func(*zk.Conn) error { return n.create(describe(req)) }); !errors.Is(err, zk.ErrNoNode) {
+		if err := n.session.call(func(*zk.Conn) error { return n.create(req, version) }); !errors.Is(err, zk.ErrNoNode) {
 			return err
 		}
 	}
@@ -75,13 +92,18 @@ func (n *node) renumber(q queue) error {
 	return nil
 }
 
-func (n *node) create(data []byte) error {
+// create raises the version of the lock's node as it joins, and fails if that is
+// no longer the given one. The version counts joins because a
+// transaction cannot check the list of children.
+func (n *node) create(req *driver.Request, version int32) error {
 	n.term = n.session.nextTerm()
-	created, err := n.session.conn.Create(n.parent+"/"+n.prefix, data, zk.FlagEphemeralSequential, n.acl)
+	results, err := n.session.conn.Multi(
+		&zk.SetDataRequest{Path: n.parent, Version: version},
+		&zk.CreateRequest{Path: n.parent + "/" + n.prefix, Data: describe(req), Acl: n.acl, Flags: zk.FlagEphemeralSequential})
 	if err == nil {
-		n.name = path.Base(created)
+		n.name = path.Base(results[1].String)
 		n.life.Created(driverkit.Queued, false)
-	} else if !errors.Is(err, zk.ErrNoNode) && !isPermanent(err) {
+	} else if !errors.Is(err, zk.ErrNoNode) && !errors.Is(err, zk.ErrBadVersion) && !isPermanent(err) {
 		// A session's requests run in order, so this one cannot follow our next.
 		n.life.CreateFailed(driverkit.MayHaveRun)
 	}
@@ -157,6 +179,6 @@ func (n *node) tryRemove() (lost bool, _ error) {
 
 // isPermanent reports whether err will last until an operator acts.
 func isPermanent(err error) bool {
-	permanent := []error{zk.ErrNoAuth, zk.ErrAuthFailed, zk.ErrInvalidACL, zk.ErrNoChildrenForEphemerals, zk.ErrBadArguments, zk.ErrInvalidPath}
+	permanent := []error{errUntrusted, zk.ErrNoAuth, zk.ErrAuthFailed, zk.ErrInvalidACL, zk.ErrNoChildrenForEphemerals, zk.ErrBadArguments, zk.ErrInvalidPath}
 	return slices.ContainsFunc(permanent, func(target error) bool { return errors.Is(err, target) })
 }

@@ -2,6 +2,7 @@ package dlockzk
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -24,24 +25,26 @@ var (
 // A session is one ZooKeeper session, from start to end. Left alone, a zk.Conn
 // would go on in a new one, where our nodes no longer exist.
 type session struct {
-	conn *zk.Conn
-	life context.Context
-	end  context.CancelFunc
+	conn   *zk.Conn
+	secure *tls.Config
+	life   context.Context
+	end    context.CancelFunc
 
 	calls    chan struct{}
 	listings listings
 	watches  watches
 	renewals *driverkit.Batcher[renewal]
 
-	mu          sync.Mutex
-	credentials []byte        // until a server has taken them
-	socket      net.Conn      // the latest
-	up          chan struct{} // closed while there is a connection to use
-	isUp        bool
-	giveUp      *time.Timer // runs while there is none
-	failure     error       // why there is none, if known
-	disconnects int
-	stalls      int // handshakes in a row that went unanswered
+	mu           sync.Mutex
+	credentials  []byte        // until a server has taken them
+	socket       net.Conn      // the latest
+	up           chan struct{} // closed while there is a connection to use
+	isUp         bool
+	giveUp       *time.Timer     // runs while there is none
+	failure      error           // why there is none, if known
+	mayBeTrusted map[string]bool // the servers whose certificates have not been refused
+	disconnects  int
+	stalls       int // handshakes in a row that went unanswered
 
 	shortest, longest time.Duration // of the timeouts that servers have granted
 	heard             time.Time     // the leader has heard of the session since
@@ -52,7 +55,10 @@ type session struct {
 }
 
 func openSession(servers []string, timeout time.Duration, cfg *Config) (*session, error) {
-	s := &session{up: make(chan struct{}), calls: make(chan struct{}, maxCalls)}
+	s := &session{secure: cfg.TLS, up: make(chan struct{}), calls: make(chan struct{}, maxCalls), mayBeTrusted: make(map[string]bool)}
+	for _, address := range zk.FormatServers(servers) {
+		s.mayBeTrusted[address] = true
+	}
 	s.listings.next, s.watches.waiters = make(map[string]*listing), make(map[string]map[signal]struct{})
 	s.life, s.end = context.WithCancel(context.Background())
 	s.renewals = s.newRenewals()

@@ -14,6 +14,7 @@ package dlockzk
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"sync"
@@ -40,6 +41,11 @@ type Config struct {
 	// Username and Password are for digest authentication. The nodes that the
 	// backend creates are then open to that user alone.
 	Username, Password string
+
+	// TLS, unless it is nil, encrypts the connections, which must then be to the
+	// servers' secureClientPort. Each certificate is checked against its own host's
+	// name, unless ServerName is set.
+	TLS *tls.Config
 }
 
 // A Backend is a store of locks on one ensemble. It serves one client.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"runtime"
 	"strconv"
 	"time"
 
@@ -20,7 +19,7 @@ func cancelledCallsLeaveNothing(s *suite) {
 	lockers := []*dlock.Locker{
 		client.Mutex("a"), client.RWMutex("a").Reader(), s.permits(client, "pool", 2), client.Multi([]string{"a", "b"}),
 	}
-	goroutines := runtime.NumGoroutine()
+	goroutines := testenv.Goroutines()
 
 	var workers parallel.Group
 	for i := range 40 {
@@ -42,7 +41,7 @@ func cancelledCallsLeaveNothing(s *suite) {
 	workers.Wait()
 
 	s.awaitEmpty()
-	testenv.Await(s, "the goroutines have ended", func() bool { return runtime.NumGoroutine() <= goroutines+spareGoroutines })
+	testenv.Await(s, "the goroutines have ended", func() bool { return testenv.Goroutines() <= goroutines+spareGoroutines })
 	ended, cancel := context.WithCancel(s.Context())
 	cancel()
 	testenv.OK(s, client.Shutdown(ended)) // it would fail if a lease remained

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/go-dlock/dlock/guard/internal/state"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 type memoryBuckets struct {
@@ -35,7 +36,7 @@ func (m *memoryBuckets) take(_ context.Context, key string, cost int) (taken boo
 //go:embed take.lua
 var takeSource string
 
-var takeScript = redis.NewScript(takeSource)
+var takeScript = redis.NewScript(rediscall.Clock + takeSource)
 
 type redisBuckets struct {
 	limit  Limit

@@ -4,8 +4,7 @@
 -- ARGV  tokens a second; the burst; the cost
 
 local rate, burst, cost = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
-local time = redis.call('TIME')
-local now = time[1] * 1000000 + time[2]
+local now = readClock()
 
 local tokens = burst
 local stored, at = string.match(redis.call('GET', KEYS[1]) or '', '^dlock1 (%S+) (%d+)')

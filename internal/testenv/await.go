@@ -1,6 +1,8 @@
 package testenv
 
 import (
+	"runtime/pprof"
+	"strings"
 	"testing"
 	"time"
 )
@@ -41,4 +43,16 @@ func Receive[T any](t testing.TB, ch <-chan T) T {
 		t.Fatal("gave up waiting on a channel")
 		panic("unreachable")
 	}
+}
+
+// Goroutines counts them, but for those with which a test's own proxy serves its connections.
+func Goroutines() (n int) {
+	var stacks strings.Builder
+	_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2) // a Builder does not fail
+	for stack := range strings.SplitSeq(stacks.String(), "\n\n") {
+		if !strings.Contains(stack, "redistest.(*Front)") {
+			n++
+		}
+	}
+	return n
 }

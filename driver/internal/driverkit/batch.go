@@ -110,8 +110,7 @@ func (b *Batcher[T]) checkStall() {
 
 // runSender holds b.mu except while it calls or idles.
 func (b *Batcher[T]) runSender() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.mu.Lock() // a deferred unlock would hide a panic of Send behind its own
 	for {
 		b.senderStarting = false
 		for len(b.pending) > 0 && b.mayCall() {
@@ -119,6 +118,7 @@ func (b *Batcher[T]) runSender() {
 		}
 		b.dispatch()
 		if !b.idle() {
+			b.mu.Unlock()
 			return
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
@@ -15,8 +16,7 @@ import (
 // rehearsalTime is how long a rehearsal may take, apart from its releases.
 const rehearsalTime = 5 * time.Second
 
-// Rehearsed describes a rehearsal that went well.
-const Rehearsed = "took, renewed, inspected, revoked and handed over a lock"
+const rehearsalPrefix = "dlock-doctor:"
 
 // A Store is a backend with a queue that operators can work on.
 type Store interface {
@@ -26,50 +26,79 @@ type Store interface {
 }
 
 // RehearsalKey returns a key for a rehearsal, which nobody else uses.
-func RehearsalKey() string { return "dlock-doctor:" + rand.Text() }
+func RehearsalKey() string { return rehearsalPrefix + rand.Text() }
+
+func doctorRequest(key string, mode driver.Mode, ttl time.Duration) driver.Request {
+	return driver.Request{Key: key, Mode: mode, TTL: ttl, Identity: "dlock doctor", Logger: slog.New(slog.DiscardHandler)}
+}
+
+var errWriterEntered = fmt.Errorf("%w: a writer entered while a reader held it", ErrNotExclusive)
 
 // Rehearse does to key all that applications and operators do to a lock, since
-// no listing of permissions proves as much. It leaves nothing behind.
-func Rehearse(ctx context.Context, store Store, key string, ttl time.Duration) (err error) {
+// no listing of permissions proves as much. It returns how long the lock took to
+// pass from holder to rival, and leaves nothing behind.
+func Rehearse(ctx context.Context, holder, rival Store, key string, ttl time.Duration) (handOver time.Duration, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, rehearsalTime)
 	defer cancel()
-	req := driver.Request{Key: key, Mode: driver.Shared, TTL: ttl, Identity: "dlock doctor", Logger: slog.New(slog.DiscardHandler)}
-	reader, err := store.Claim(req)
+	reader, err := holder.Claim(doctorRequest(key, driver.Shared, ttl))
 	if err != nil {
-		return err
+		return 0, err
 	}
-	req.Mode, req.Wait = driver.Exclusive, true
-	writer, err := store.Claim(req)
+	req := doctorRequest(key, driver.Exclusive, ttl)
+	req.Wait = true
+	writer, err := rival.Claim(req)
 	if err != nil {
-		return err
+		return 0, err
 	}
 
-	if err := take(ctx, reader); err != nil {
+	if _, err := take(ctx, reader); err != nil {
 		_ = release(reader) // the first error is the one to mend
-		return err
+		return 0, err
 	}
 	waiting, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	var entered time.Time
 	taken := make(chan error, 1)
 	go func() {
-		err := take(ctx, writer)
-		fail(err)
+		at, err := take(ctx, writer)
+		entered = at
+		fail(cmp.Or(err, errWriterEntered)) // in its turn, nobody is listening any more
 		taken <- err
 	}()
-	err = cmp.Or(revokeOnceWanted(waiting, store, key), release(reader))
+	err = revokeOnceWanted(waiting, holder, key)
+	released := time.Now()
+	err = cmp.Or(err, release(reader))
 	if err != nil {
 		cancel()
 	}
-	return cmp.Or(err, <-taken, release(writer))
+	err = cmp.Or(err, <-taken, release(writer))
+	return entered.Sub(released), err
 }
 
-func take(ctx context.Context, claim driver.Claim) error {
+func take(ctx context.Context, claim driver.Claim) (granted time.Time, _ error) {
 	if _, err := claim.Acquire(ctx); err != nil {
-		return err
+		return granted, err
 	}
+	granted = time.Now()
 	renewed := make(chan error, 1)
 	claim.Renew(func(_ driver.Term, err error) { renewed <- err })
-	return <-renewed
+	return granted, <-renewed
+}
+
+// Unlisted holds keys, which must come from [RehearsalKey], and returns how many a listing misses.
+func Unlisted(ctx context.Context, store Store, keys []string, ttl time.Duration) (missing int, _ error) {
+	held := make([]*attempt, len(keys))
+	for i, key := range keys {
+		held[i] = new(attempt)
+		held[i].try(ctx, store, doctorRequest(key, driver.Exclusive, ttl))
+	}
+	listed, err := store.Keys(ctx, rehearsalPrefix)
+	for i, key := range keys {
+		if held[i].err == nil && !slices.Contains(listed, key) {
+			missing++
+		}
+	}
+	return missing, cmp.Or(err, releaseAll(held))
 }
 
 func release(claim driver.Claim) error {
@@ -92,6 +121,7 @@ func revokeOnceWanted(ctx context.Context, store Store, key string) error {
 		case locks[0].Err != nil:
 			return locks[0].Err
 		case len(locks[0].Holders) > 0 && len(locks[0].Waiters) > 0:
+			time.Sleep(50 * time.Millisecond) // for the waiter to settle into its usual way of waiting
 			err := store.Revoke(ctx, key, locks[0].Holders[0].ID)
 			if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 				return context.Cause(ctx) // a waiter can be queued and then fail, which cuts Revoke short

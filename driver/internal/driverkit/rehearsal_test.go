@@ -9,6 +9,7 @@ import (
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/internal/testenv"
 )
 
 var errDenied = errors.New("denied")
@@ -50,7 +51,16 @@ func (w deniedWaiter) Acquire(ctx context.Context) (driver.Grant, error) {
 
 func TestRehearsalReportsTheFailureThatCutItShort(t *testing.T) {
 	store := lateDenial{dlockmem.New(), make(chan struct{})}
-	if err := driverkit.Rehearse(t.Context(), store, driverkit.RehearsalKey(), time.Minute); !errors.Is(err, errDenied) {
+	if _, err := driverkit.Rehearse(t.Context(), store, store, driverkit.RehearsalKey(), time.Minute); !errors.Is(err, errDenied) {
 		t.Errorf("got %v, want the waiter's error", err)
 	}
+}
+
+func TestRehearsalAndRaceFindAStoreThatDoesNotExclude(t *testing.T) {
+	one, other := dlockmem.New(), dlockmem.New()
+	_, err := driverkit.Rehearse(t.Context(), one, other, "k", time.Minute)
+	testenv.Is(t, err, driverkit.ErrNotExclusive)
+	testenv.Contains(t, err.Error(), "a writer entered")
+	testenv.Is(t, driverkit.Race(t.Context(), [2]driver.Backend{one, other}, []string{"a", "b"}, time.Minute), driverkit.ErrNotExclusive)
+	testenv.OK(t, driverkit.Race(t.Context(), [2]driver.Backend{one, one}, []string{"a", "b"}, time.Minute))
 }

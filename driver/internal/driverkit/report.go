@@ -27,6 +27,21 @@ func (r *Report) add(severity driver.Severity, check, detail, fix string) {
 	r.Findings = append(r.Findings, driver.Finding{Server: r.Server, Check: check, Severity: severity, Detail: detail, Fix: fix})
 }
 
+// slowHandOver is longer than even a waiter that polls should take.
+const slowHandOver = 300 * time.Millisecond
+
+// Rehearsed records that [Rehearse] and [Race] went well.
+func (r *Report) Rehearsed(handOver time.Duration) {
+	r.OK("locking", "took, renewed, inspected, revoked and handed over a lock")
+	r.OK("exclusion", fmt.Sprintf("a reader kept a writer out, and two clients that raced for %d locks never shared one", RacedKeys))
+	detail := fmt.Sprintf("a waiter entered %.1f ms after the release", handOver.Seconds()*1000)
+	if handOver < slowHandOver {
+		r.OK("hand-over", detail)
+	} else {
+		r.Warn("hand-over", detail, "check the network and the server's load")
+	}
+}
+
 // slowRoundTrip leaves a hot key about a hundred holders a second.
 const slowRoundTrip = 10 * time.Millisecond
 

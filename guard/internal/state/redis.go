@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // A Redis runs scripts on a user's client, within a time limit of its own.
@@ -33,24 +34,14 @@ func NewRedis(guard string, rdb redis.UniversalClient, timeout time.Duration) (*
 // Run runs script on one key. Its error matches dlock.ErrUnavailable, and ctx's
 // if that has ended. The script may run twice, or after Run has failed.
 func (r *Redis) Run(ctx context.Context, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
-	bounded, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	answered := make(chan *redis.Cmd, 1)
-	go func() { answered <- script.Run(bounded, r.rdb, []string{key}, args...) }() // go-redis cannot interrupt a read
-
-	select {
-	case cmd := <-answered:
-		if cmd.Err() == nil {
-			return cmd, nil
-		} else if bounded.Err() == nil {
-			return nil, fmt.Errorf("%w: %w", dlock.ErrUnavailable, cmd.Err())
-		}
-	case <-bounded.Done():
-	}
-	if err := ctx.Err(); err != nil {
+	cmd, err := rediscall.Within(ctx, r.rdb, r.timeout, func(ctx context.Context) (*redis.Cmd, error) {
+		cmd := script.Run(ctx, r.rdb, []string{key}, args...)
+		return cmd, cmd.Err()
+	})
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", dlock.ErrUnavailable, err)
 	}
-	return nil, fmt.Errorf("%w: Redis has not answered in %v", dlock.ErrUnavailable, r.timeout)
+	return cmd, nil
 }
 
 //go:embed change.lua

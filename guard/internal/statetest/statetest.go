@@ -16,7 +16,7 @@ import (
 // fake. They share their servers, so each uses its name as a namespace.
 type Suite map[string]func(t *testing.T, rdb redis.UniversalClient)
 
-// Run runs every test in memory, on one Redis and on a Cluster.
+// Run runs every test in memory, on one Redis, on a Cluster and behind an awkward proxy.
 func (s Suite) Run(t *testing.T) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
@@ -26,6 +26,10 @@ func (s Suite) Run(t *testing.T) {
 	})
 	t.Run("Redis", func(t *testing.T) { s.runOn(t, redistest.Start(t).Client(t)) })
 	t.Run("Cluster", func(t *testing.T) { s.runOn(t, redistest.StartCluster(t, time.Minute).Client(t)) })
+	t.Run("proxy", func(t *testing.T) {
+		front, _ := redistest.StartAwkward(t)
+		s.runOn(t, redistest.Connect(t, &redis.Options{Addr: front.Addr}))
+	})
 }
 
 func (s Suite) runOn(t *testing.T, rdb redis.UniversalClient) {

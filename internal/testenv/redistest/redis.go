@@ -23,6 +23,7 @@ type Server struct {
 	Addr string
 
 	port    *testenv.Port
+	program string
 	args    []string
 	ready   string // what it prints then
 	process *testenv.Process
@@ -48,12 +49,16 @@ func Launch(dir string, args ...string) (*Server, error) {
 }
 
 func launch(dir, ready string, before, after []string) (*Server, error) {
+	return launchProgram(Program, dir, ready, before, after)
+}
+
+func launchProgram(program, dir, ready string, before, after []string) (*Server, error) {
 	port, err := testenv.ReservePort()
 	if err != nil {
 		return nil, err
 	}
 	place := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port.Number), "--dir", dir}
-	s := &Server{Addr: port.Addr, port: port, ready: ready, args: slices.Concat(before, place, after)}
+	s := &Server{Addr: port.Addr, port: port, program: program, ready: ready, args: slices.Concat(before, place, after)}
 	if err := s.boot(); err != nil {
 		port.Free()
 		return nil, err
@@ -62,7 +67,7 @@ func launch(dir, ready string, before, after []string) (*Server, error) {
 }
 
 func (s *Server) boot() error {
-	process, err := testenv.Launch(exec.Command(Program, s.args...))
+	process, err := testenv.Launch(exec.Command(s.program, s.args...))
 	if err != nil {
 		return err
 	}

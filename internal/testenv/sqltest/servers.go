@@ -2,6 +2,7 @@ package sqltest
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,8 +12,42 @@ import (
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 
-// StartPostgreSQL runs a server for the length of the test.
+// StartPostgreSQL runs a server for the length of the test, behind PgBouncer if DLOCK_TEST_PGBOUNCER is set.
 func StartPostgreSQL(t testing.TB) *Server {
+	t.Helper()
+	if os.Getenv("DLOCK_TEST_PGBOUNCER") != "" {
+		return StartPgBouncer(t, 10)
+	}
+	return postgresAt(startPostgres(t))
+}
+
+// StartPgBouncer runs PostgreSQL behind a pooler in transaction mode, with so many sessions for each database.
+func StartPgBouncer(t testing.TB, sessions int) *Server {
+	t.Helper()
+	program, h := testenv.Locate(t, "pgbouncer", "/usr/sbin"), newHome(t)
+	testenv.OK(t, os.WriteFile(filepath.Join(h.dir, "pgbouncer.ini"), fmt.Appendf(nil, `[databases]
+* = host=127.0.0.1 port=%d user=test
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %d
+unix_socket_dir =
+auth_type = any
+pool_mode = transaction
+default_pool_size = %d
+max_client_conn = 500
+server_idle_timeout = 2
+`, startPostgres(t).Number, h.port.Number, sessions), 0o644))
+	h.serve("process up", program, "pgbouncer.ini")
+	return postgresAt(h.port)
+}
+
+func postgresAt(port *testenv.Port) *Server {
+	return &Server{builtIn: "postgres", url: func(database string) string {
+		return "postgres://test@" + port.Addr + "/" + database + "?sslmode=disable"
+	}}
+}
+
+func startPostgres(t testing.TB) *testenv.Port {
 	t.Helper()
 	const debian = "/usr/lib/postgresql/*/bin"
 	initdb, postgres, h := testenv.Locate(t, "initdb", debian), testenv.Locate(t, "postgres", debian), newHome(t)
@@ -22,9 +57,7 @@ func StartPostgreSQL(t testing.TB) *Server {
 		p.Signal(t, syscall.SIGQUIT)
 		p.ExitCode(t)
 	})
-	return &Server{builtIn: "postgres", url: func(database string) string {
-		return "postgres://test@" + h.port.Addr + "/" + database + "?sslmode=disable"
-	}}
+	return h.port
 }
 
 // StartMySQL runs MariaDB for the length of the test, or the mysqld that DLOCK_TEST_MYSQL names.

@@ -65,7 +65,7 @@ func Open(t testing.TB, source string) *sql.DB {
 func Connect(source string) (*sql.DB, error) {
 	switch Dialect(source) {
 	case sqlfence.PostgreSQL:
-		return sql.Open("pgx", source)
+		return sql.Open("pgx", source+"&default_query_exec_mode=cache_describe") // which a pooler allows
 	case sqlfence.MySQL:
 		addr, database, _ := strings.Cut(strings.TrimPrefix(source, "mysql://root@"), "/")
 		return sql.Open("mysql", "root@tcp("+addr+")/"+database)

@@ -18,8 +18,9 @@ import (
 const doctorHelp = `Check that the store is fit to keep locks, and say how to mend what is not.
 
 It checks reachability, latency, version, eviction policy, persistence, replicas
-and permissions, and takes one lock of its own. Give it the application's own
-URL, since the user, prefix, replicas and restart_grace in it are judged too.
+and permissions. With locks of its own, it has two clients race, sets a reader
+against a writer, and times a hand-over. Give it the application's own
+URL, since the user and the options in it are judged too.
 
 A warning means that a fault could break a lock, or that something is slow. A
 danger means that locks do not work, or can be granted twice with no fault at

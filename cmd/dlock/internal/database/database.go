@@ -37,6 +37,7 @@ type DB struct {
 	fence   sqlfence.Dialect
 	timeout time.Duration
 	id      string
+	limitTx string // the statement that each transaction starts with, if any
 
 	reads, writes *sqlx.DB // the same, except on SQLite
 	closers       []io.Closer
@@ -69,6 +70,7 @@ func (db *DB) openServer(ctx context.Context, cfg Config) error {
 	pool.SetMaxIdleConns(cfg.PoolSize)
 	pool.SetConnMaxLifetime(30 * time.Minute) // so that connections follow a name to a new primary
 	db.fence, db.dialect, db.closers = kind, dialects[kind], []io.Closer{pool}
+	db.limitTx = sqlurl.LimitTransaction(cfg.Source, db.timeout)
 	db.reads = sqlx.NewDb(pool, db.driver)
 	db.writes = db.reads
 	if _, err := One[int](db.Read(ctx), "SELECT 1"); err != nil {

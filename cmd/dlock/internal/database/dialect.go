@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/pressly/goose/v3"
+	goose "github.com/pressly/goose/v3/database"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -25,19 +25,25 @@ type dialect struct {
 	schema         *strings.Replacer
 	forUpdate      string
 	isolation      sql.IsolationLevel
-	lockMigrations string // a statement that takes the migration lock, until its connection ends
+	hasVersions    string // a query that counts the tables named dlock_migrations
+	lockMigrations string // a statement that takes the migration lock: for its transaction, or on MySQL its connection
 }
 
 var dialects = map[sqlfence.Dialect]*dialect{
-	sqlfence.SQLite: {driver: "sqlite3", goose: goose.DialectSQLite3, schema: strings.NewReplacer("{{name}}", "TEXT", "{{table}}", "")},
+	sqlfence.SQLite: {
+		driver: "sqlite3", goose: goose.DialectSQLite3, schema: strings.NewReplacer("{{name}}", "TEXT", "{{table}}", ""),
+		hasVersions: "SELECT COUNT(*) FROM sqlite_master WHERE name = 'dlock_migrations'",
+	},
 	sqlfence.PostgreSQL: {
 		driver: "pgx", goose: goose.DialectPostgres, schema: strings.NewReplacer("{{name}}", `TEXT COLLATE "C"`, "{{table}}", ""),
-		forUpdate: " FOR UPDATE", isolation: sql.LevelReadCommitted, lockMigrations: "SELECT pg_advisory_lock(431349457772)",
+		forUpdate: " FOR UPDATE", isolation: sql.LevelReadCommitted, lockMigrations: "SELECT pg_advisory_xact_lock(431349457772)",
+		hasVersions: "SELECT COUNT(to_regclass('dlock_migrations'))",
 	},
 	sqlfence.MySQL: {
 		driver: "mysql", goose: goose.DialectMySQL,
 		schema:    strings.NewReplacer("{{name}}", "VARBINARY(256)", "{{table}}", "ENGINE = InnoDB DEFAULT CHARSET = utf8mb4"),
 		forUpdate: " FOR UPDATE", isolation: sql.LevelReadCommitted, lockMigrations: "SELECT GET_LOCK('dlock_migrations', 3600)",
+		hasVersions: "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'dlock_migrations'",
 	},
 }
 

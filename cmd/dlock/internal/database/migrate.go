@@ -4,10 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/pressly/goose/v3"
+	goose "github.com/pressly/goose/v3/database"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 )
@@ -17,64 +18,94 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrateServer holds a lock in the database, so that instances that start at once
-// migrate one by one. It opens its own pool, whose connections have no time limit,
-// and whose closing releases the lock.
+// migrateServer opens its own pool, whose connections have no time limit, and
+// whose closing releases MySQL's lock.
 func (db *DB) migrateServer(ctx context.Context, source string) error {
 	pool, _, err := sqlurl.Open(source)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	conn, err := pool.Conn(ctx)
-	if err != nil {
-		return classify(err)
-	}
-	defer conn.Close()
-	if _, err := conn.ExecContext(ctx, db.lockMigrations); err != nil {
-		return classify(err)
-	}
 	return db.migrate(ctx, pool)
 }
 
-// migrate brings the schema up to date.
+// migrate brings the schema up to date. Instances that start at once take turns
+// under a lock in the database. The lock and the work share one transaction, since a
+// pooler keeps a session for no longer, and may have no second one to give.
 func (db *DB) migrate(ctx context.Context, pool *sql.DB) error {
-	files, err := migrations.ReadDir("migrations")
+	tx, err := pool.BeginTx(ctx, &sql.TxOptions{Isolation: db.isolation})
 	if err != nil {
+		return classify(err)
+	}
+	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
+	if db.lockMigrations != "" {
+		if _, err := tx.ExecContext(ctx, db.lockMigrations); err != nil {
+			return classify(err)
+		}
+	}
+	if err := db.applyMigrations(ctx, tx); err != nil {
 		return err
 	}
-	var steps []*goose.Migration
-	for i, file := range files {
-		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: db.runFile("migrations/" + file.Name())}, nil))
-	}
-	provider, err := goose.NewProvider(db.goose, pool, nil, goose.WithTableName("dlock_migrations"), goose.WithGoMigrations(steps...))
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return fmt.Errorf("a newer dlock wrote the database (schema %d, and this one knows %d); upgrade dlock", stored, known)
-	}
-	if _, err := provider.Up(ctx); err != nil {
-		return err
+	if err := tx.Commit(); err != nil {
+		return classify(err)
 	}
 	return db.fence.Install(ctx, pool)
 }
 
-func (db *DB) runFile(name string) func(context.Context, *sql.Tx) error {
-	return func(ctx context.Context, tx *sql.Tx) error {
-		script, err := migrations.ReadFile(name)
-		if err != nil {
+func (db *DB) applyMigrations(ctx context.Context, tx *sql.Tx) error {
+	files, err := migrations.ReadDir("migrations")
+	if err != nil {
+		return err
+	}
+	versions, err := goose.NewStore(db.goose, "dlock_migrations")
+	if err != nil {
+		return err
+	}
+	stored, err := db.storedVersion(ctx, tx, versions)
+	if err != nil {
+		return err
+	}
+	if stored > int64(len(files)) {
+		return fmt.Errorf("a newer dlock wrote the database (schema %d, and this one knows %d); upgrade dlock", stored, len(files))
+	}
+	for i, file := range files[stored:] {
+		if err := db.runFile(ctx, tx, "migrations/"+file.Name()); err != nil {
+			return fmt.Errorf("migration %s: %w", file.Name(), err)
+		}
+		if err := versions.Insert(ctx, tx, goose.InsertRequest{Version: stored + int64(i) + 1}); err != nil {
 			return err
 		}
-		for statement := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(db.schema.Replace(string(script))), ";"), ";") {
-			if _, err := tx.ExecContext(ctx, statement); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
+	return nil
+}
+
+// storedVersion makes the table of versions if there is none.
+func (db *DB) storedVersion(ctx context.Context, tx *sql.Tx, versions goose.Store) (int64, error) {
+	var tables int
+	if err := tx.QueryRowContext(ctx, db.hasVersions).Scan(&tables); err != nil {
+		return 0, err
+	}
+	if tables == 0 {
+		if err := versions.CreateVersionTable(ctx, tx); err != nil {
+			return 0, err
+		}
+	}
+	stored, err := versions.GetLatestVersion(ctx, tx)
+	if errors.Is(err, goose.ErrVersionNotFound) {
+		return 0, versions.Insert(ctx, tx, goose.InsertRequest{Version: 0})
+	}
+	return stored, err
+}
+
+func (db *DB) runFile(ctx context.Context, tx *sql.Tx, name string) error {
+	script, err := migrations.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	for statement := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(db.schema.Replace(string(script))), ";"), ";") {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -55,6 +55,11 @@ func (db *DB) attempt(ctx context.Context, change func(*Tx) error) error {
 		return classify(err)
 	}
 	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
+	if db.limitTx != "" {
+		if _, err := tx.ExecContext(txCtx, db.limitTx); err != nil {
+			return classify(err)
+		}
+	}
 	if err := cmp.Or(change(&Tx{db.forUpdate, txCtx, tx}), context.Cause(ctx)); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package sqlurl
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -51,7 +50,11 @@ func OpenWithin(source string, timeout time.Duration) (*sql.DB, sqlfence.Dialect
 		if err != nil {
 			return nil, "", cmp.Or(errors.Unwrap(err), errMalformed) // without the URL
 		}
-		return openPostgreSQL(cfg, timeout), sqlfence.PostgreSQL, nil
+		if !u.Query().Has("default_query_exec_mode") {
+			// A pooler gives each transaction another session, which lacks our prepared statements or has others' under their names.
+			cfg.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+		}
+		return stdlib.OpenDB(*cfg), sqlfence.PostgreSQL, nil
 	case "mysql", "mariadb":
 		db, err := openMySQL(u, timeout)
 		return db, sqlfence.MySQL, err
@@ -80,16 +83,15 @@ func openFile(source string) (*sql.DB, sqlfence.Dialect, error) {
 // idleSeconds is how long a server lets a transaction be idle.
 func idleSeconds(timeout time.Duration) string { return strconv.Itoa(int(timeout.Seconds()) + 2) }
 
-// openPostgreSQL uses SET, since poolers refuse most settings in the handshake.
-func openPostgreSQL(cfg *pgx.ConnConfig, timeout time.Duration) *sql.DB {
+// LimitTransaction returns the statement with which each transaction at source
+// must start to get [OpenWithin]'s limit, or "". A pooler refuses that setting in
+// the handshake, and would pass a session's on to other clients.
+func LimitTransaction(source string, timeout time.Duration) string {
 	const setting = "idle_in_transaction_session_timeout"
-	if timeout == 0 || cfg.RuntimeParams[setting] != "" {
-		return stdlib.OpenDB(*cfg)
+	if u, err := url.Parse(strings.TrimSpace(source)); err != nil || !strings.HasPrefix(u.Scheme, "postgres") || u.Query().Has(setting) {
+		return ""
 	}
-	return stdlib.OpenDB(*cfg, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "SET "+setting+" = '"+idleSeconds(timeout)+"s'")
-		return err
-	}))
+	return "SET LOCAL " + setting + " = '" + idleSeconds(timeout) + "s'"
 }
 
 func openMySQL(u *url.URL, timeout time.Duration) (*sql.DB, error) {

@@ -16,8 +16,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // maxHops bounds how often an op is forwarded while the Cluster's servers disagree.
@@ -28,9 +30,7 @@ type Router struct {
 	backend *transport.Backend
 	rdb     *redis.ClusterClient
 
-	// servers has a *transport.Server for each of go-redis's own clients, under
-	// that *redis.Client, and for each target of a redirection, under its address.
-	servers sync.Map
+	servers servers
 
 	mapped   atomic.Bool    // go-redis has a map of the slots, so asking it does no I/O
 	lookups  transport.Lane // for ops whose routing may need I/O
@@ -40,6 +40,7 @@ type Router struct {
 // New returns a router, without any I/O.
 func New(backend *transport.Backend, rdb *redis.ClusterClient) *Router {
 	r := &Router{backend: backend, rdb: rdb}
+	r.servers.router = r
 	r.lookups = transport.NewLane(backend.Life, r.lookUp, false)
 	return r
 }
@@ -57,11 +58,15 @@ func (r *Router) Submit(o *transport.Op) {
 
 // PrimaryOf returns the server that has a Redis key.
 func (r *Router) PrimaryOf(ctx context.Context, key string) (*transport.Server, error) {
-	primary, err := r.rdb.MasterForKey(ctx, key)
+	var primary *redis.Client
+	err := rediscall.Safely(func() (err error) {
+		primary, err = r.rdb.MasterForKey(ctx, key)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return r.serverOf(primary), nil
+	return r.servers.of(primary), nil
 }
 
 // Primaries returns the servers that have slots.
@@ -70,7 +75,7 @@ func (r *Router) Primaries(ctx context.Context) (servers []*transport.Server, er
 	err = r.rdb.ForEachMaster(ctx, func(_ context.Context, primary *redis.Client) error {
 		mu.Lock()
 		defer mu.Unlock()
-		servers = append(servers, r.serverOf(primary))
+		servers = append(servers, r.servers.of(primary))
 		return nil
 	})
 	if err == nil && len(servers) == 0 {
@@ -79,25 +84,8 @@ func (r *Router) Primaries(ctx context.Context) (servers []*transport.Server, er
 	return servers, err
 }
 
-// Used returns the servers that the router has used, without any I/O.
-func (r *Router) Used() (servers []*transport.Server) {
-	for _, server := range r.servers.Range {
-		servers = append(servers, server.(*transport.Server))
-	}
-	return servers
-}
-
-func (r *Router) serverOf(primary *redis.Client) *transport.Server {
-	server, known := r.servers.Load(primary)
-	if !known {
-		server, _ = r.servers.LoadOrStore(primary, r.newServer(primary))
-	}
-	return server.(*transport.Server)
-}
-
-func (r *Router) newServer(rdb *redis.Client) *transport.Server {
-	return transport.NewServer(r.backend, rdb, transport.Hooks{Redirect: r.redirect})
-}
+// PoolStats covers the servers that the router has used, without any I/O.
+func (r *Router) PoolStats() driver.PoolStats { return r.servers.poolStats() }
 
 // lookUp finds the server for each of ops, loading the map if need be.
 func (r *Router) lookUp(ops []*transport.Op) {
@@ -128,7 +116,7 @@ func (r *Router) redirect(from *transport.Server, ops []*transport.Op, failure *
 	}
 	var target *transport.Server
 	if moved || ask {
-		target = r.serverAt(targetOf(failure.Cause, from), from)
+		target = r.servers.at(targetOf(failure.Cause, from), from)
 		failure = transport.NewFault(fmt.Errorf("the Cluster keeps redirecting: %w", failure.Cause), driverkit.NeverRan, true)
 	} else if errors.Is(failure.Cause, redis.ErrClosed) && r.isRetired(from, ops[0].Keys.Lock) {
 		failure = transport.NewFault(failure.Cause, driverkit.NeverRan, true)
@@ -157,17 +145,4 @@ func targetOf(redirection error, from *transport.Server) string {
 	colon := max(strings.LastIndex(addr, ":"), 0)
 	fromHost, _, _ := net.SplitHostPort(from.Client.Options().Addr)
 	return net.JoinHostPort(cmp.Or(strings.Trim(addr[:colon], "[]"), fromHost), strings.TrimPrefix(addr[colon:], ":"))
-}
-
-// serverAt returns a server with a client of its own. Go-redis gives out one by
-// address only after it has read the map again, perhaps from a silent server,
-// and the map may not list a new primary at all.
-func (r *Router) serverAt(addr string, like *transport.Server) *transport.Server {
-	server, known := r.servers.Load(addr)
-	if !known {
-		rdb := r.rdb.Options().NewClient(like.OptionsFor(addr))
-		context.AfterFunc(r.backend.Life, func() { _ = rdb.Close() })
-		server, _ = r.servers.LoadOrStore(addr, r.newServer(rdb))
-	}
-	return server.(*transport.Server)
 }

@@ -1,12 +1,10 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // A diagnosis is what is found about one primary.
@@ -22,6 +21,7 @@ type diagnosis struct {
 	store  *store.Store
 	server *transport.Server
 
+	keys   []string // for trials; they are on this server
 	runID  string
 	works  bool     // it has granted a lock
 	denied []string // what the user may not do, though locks work without it
@@ -35,7 +35,7 @@ func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *di
 	if err := d.ping(); transport.IsPermissionError(err) {
 		d.denied = append(d.denied, "PING, so subscriptions lapse, and hand-over and revocation are slower")
 	} else if err != nil {
-		d.Danger("reachability", transport.CallFault(err).Cause.Error(), reachabilityFix(err))
+		d.Danger("reachability", rediscall.Explain(server.Deadline.Context(), server.Client, err).Error(), reachabilityFix(err))
 		return d
 	}
 	d.OK("reachability", "it answers")
@@ -43,9 +43,10 @@ func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *di
 		d.Latency(d.ping)
 	}
 
+	d.keys = d.keysOnServer(ctx, 1+driverkit.RacedKeys)
 	if info, err := server.Info(); err == nil {
 		d.runID = info.Item("Server", "run_id")
-		d.checkSettings(info)
+		d.checkSettings(ctx, info)
 	} else {
 		d.denied = append(d.denied, "INFO, so its version, eviction policy, persistence and replicas are unknown")
 	}
@@ -67,23 +68,28 @@ func reachabilityFix(err error) string {
 const permissionsFix = "give the user the ACL in docs/backends.md, with your prefix"
 
 func (d *diagnosis) checkAccess(ctx context.Context) {
-	key, found := d.keyOnServer(ctx)
-	if !found {
+	if len(d.keys) == 0 {
 		d.OK("locking", "no lock's key falls in this server's slots")
 		return
 	}
-	switch err := d.rehearse(ctx, key); {
+	switch err := d.rehearse(ctx); {
+	case errors.Is(err, driverkit.ErrNotExclusive):
+		d.Danger("exclusion", strings.ReplaceAll(err.Error(), "\n", ": "), "leave Endpoint (endpoint= in a URL) unset; if it is, give the locks one Redis server of their own")
+		return
+	case errors.Is(err, rediscall.ErrUnfit):
+		d.Danger("locking", err.Error(), "do as that says; docs/hosted.md has each provider's settings")
+		return
 	case isDenial(err):
-		d.Danger("permissions", "locking "+d.store.Backend.Prefix+key+" failed: "+err.Error(), permissionsFix)
+		d.Danger("permissions", "locking "+d.store.Backend.Prefix+d.keys[0]+" failed: "+err.Error(), permissionsFix)
 		return
 	case err != nil:
 		d.Danger("locking", err.Error(), "remove that cause; until then, locks fail in the same way")
 	default:
 		d.works = true
-		d.OK("locking", driverkit.Rehearsed)
+		d.describeEndpoint(ctx)
 	}
 
-	if isDenial(d.tryMessages()) {
+	if isDenial(rediscall.Safely(d.tryMessages)) {
 		d.denied = append(d.denied, "messages, so hand-over and revocation are slower")
 	}
 	if _, _, err := d.server.Scan(0, "*", 1); isDenial(err) {
@@ -97,38 +103,15 @@ func (d *diagnosis) checkAccess(ctx context.Context) {
 	}
 }
 
-// keyOnServer finds none if the prefix has a hash tag for another server.
-func (d *diagnosis) keyOnServer(ctx context.Context) (key string, found bool) {
-	for range 4 * protocol.Slots {
-		key := driverkit.RehearsalKey()
-		primary, err := d.store.Router.PrimaryOf(ctx, d.store.Backend.Prefix+key)
-		if err != nil || primary == d.server {
-			return key, true
-		}
-	}
-	return "", false
-}
-
-// rehearse is a client of its own, since the real one gives its warnings and its
-// messages to whoever claims first.
-func (d *diagnosis) rehearse(ctx context.Context, key string) error {
-	client, err := d.store.NewClient()
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return driverkit.Rehearse(ctx, client, key, cmp.Or(d.store.Backend.RestartGrace, 10*time.Second))
-}
-
 func (d *diagnosis) tryMessages() error {
 	ctx, channel := d.server.Deadline.Context(), protocol.NewRecorder().Channel()
 	sub := d.server.Client.Subscribe(ctx, channel)
 	_, err := sub.ReceiveTimeout(ctx, transport.CallTimeout)
-	return errors.Join(err, sub.Close(), d.server.Client.Publish(ctx, channel, "").Err())
+	return errors.Join(err, sub.Close(), d.server.Client.Eval(ctx, protocol.Ping, []string{d.store.Backend.Prefix + d.keys[0]}, channel).Err())
 }
 
 // denials are how servers word a refusal, to a client and within a script.
-var denials = []string{"NOPERM", "ACL failure", "user executing the script can't", "unknown command", "needs the INFO command"}
+var denials = []string{"NOPERM", "ACL failure", "user executing the script can't", "unknown command", "Unknown Redis command", "needs the INFO command"}
 
 func isDenial(err error) bool {
 	return err != nil && slices.ContainsFunc(denials, func(words string) bool { return strings.Contains(err.Error(), words) })

@@ -34,7 +34,10 @@ func KeysOf(lock string) Keys {
 	return Keys{Lock: queue[len(queue)-len(lock):], Queue: queue, Slot: slot} // one string for both
 }
 
-// SlotCounterKey takes the place of CounterKey on a Cluster.
+// InSlot returns a key of dlock's own that ends in name, and is in the slot of k.
+func (k *Keys) InSlot(name string) string { return OwnPrefix + "{" + slotTags()[k.Slot] + "}:" + name }
+
+// SlotCounterKey takes the place of CounterKey where slots are enforced.
 func SlotCounterKey(slot uint16) string { return OwnPrefix + "{" + slotTags()[slot] + "}:token" }
 
 // slotTags holds, for each slot, the lowest base-36 number that hashes to it.

@@ -59,9 +59,14 @@ func ParseReply(value any) (Reply, bool) {
 	}
 }
 
-// ParseRevocation reads the message "revoked <prefix><key>".
+// ParseRevocation reads the message "revoked <prefix><key>". The key is empty if
+// it cannot be told, as when a hook has rewritten it.
 func ParseRevocation(message, prefix string) (key string, ok bool) {
-	return strings.CutPrefix(message, "revoked "+prefix)
+	redisKey, ok := strings.CutPrefix(message, "revoked ")
+	if key, known := strings.CutPrefix(redisKey, prefix); known && prefix != "" {
+		return key, ok
+	}
+	return "", ok
 }
 
 // ParseGrant reads the message "<id> <token>". A token of 0 only tells the

@@ -2,106 +2,102 @@ package protocol
 
 import (
 	"embed"
+	"sync"
 	"time"
-	"unicode"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// Script is the source of the one script that performs every operation.
-var Script = joinLua("call", "shortcut", "claim", "holders", "queue", "operator", "operations")
-
-var scriptHash = redis.NewScript(Script).Hash()
-
-func joinLua(names ...string) (source string) {
-	for _, name := range names {
-		text, _ := luaFiles.ReadFile("lua/" + name + ".lua") // no test passes without one
-		source += string(text)
-	}
-	return source
+func lua(name string) string {
+	text, _ := luaFiles.ReadFile("lua/" + name + ".lua") // no test passes without one
+	return string(text)
 }
 
-// A Verb is the script's letter for an operation.
-type Verb byte
-
-// The verbs.
-const (
-	Acquire   Verb = 'a' // grant the claim, or queue it
-	Try       Verb = 't' // grant it, or refuse it
-	Poll      Verb = 'p' // renew a waiter, and say whether it has been granted
-	Renew     Verb = 'n'
-	Release   Verb = 'r'
-	Tombstone Verb = 'b' // release, and turn away a late Acquire or Try
-	Fence     Verb = 'f' // give a holder the token that follows its record
-	Inspect   Verb = 'i'
-	Revoke    Verb = 'v'
-)
-
-// Removes reports whether the operation takes a claim away.
-func (v Verb) Removes() bool { return v == Release || v == Tombstone }
-
-// NeedsAcks reports whether a failover must not undo the operation.
-func (v Verb) NeedsAcks() bool { return !v.Removes() && v != Inspect }
-
-// NeedsQueue is false if the operation can run on the lock's own key, and so
-// while its Cluster slot moves.
-func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke }
-
-// A Request is one operation on one claim.
-type Request struct {
-	Verb   Verb
-	Keys   *Keys
-	Record Record
-}
-
-// letter returns the verb as the script takes it: a capital for an exclusive claim.
-func (r *Request) letter() byte {
-	if r.Record.isExclusive() {
-		return byte(unicode.ToUpper(rune(r.Verb)))
-	}
-	return byte(r.Verb)
-}
-
-// A Call says how to run the script.
-type Call struct {
-	WithSource   bool // the server does not have it cached
-	OnCluster    bool // and so all the requests are of one slot
+// A Dialect is how a server takes the script.
+type Dialect struct {
+	SlotCounter  bool // all the keys of a call must be in one slot
+	NoPublish    bool // it refuses a script that has PUBLISH in it
 	RestartGrace time.Duration
 }
 
-// Args returns the command that performs n requests, as lua/call.lua describes
-// it. It passes pointers, which unlike strings fit an interface without a copy.
-func (c Call) Args(n int, request func(i int) *Request) []any {
-	args := append(make([]any, 0, 3*n+6), "evalsha", &scriptHash, 0)
-	if c.WithSource {
-		args[0], args[1] = "eval", &Script
+// A Script is one form of the script that performs every operation.
+type Script struct{ Source, Hash string }
+
+type scriptForm struct{ manyLocks, publish, grace bool }
+
+var scripts sync.Map // of *Script, by scriptForm
+
+// Script returns the form for calls on one lock, or on many. It has no command
+// that it will not use, since some proxies refuse a script for its text.
+func (d Dialect) Script(manyLocks bool) *Script {
+	form := scriptForm{manyLocks, !d.NoPublish, d.RestartGrace > 0}
+	script, built := scripts.Load(form)
+	if !built {
+		source := form.source()
+		script, _ = scripts.LoadOrStore(form, &Script{source, redis.NewScript(source).Hash()})
 	}
-	letters, needsQueues := make([]byte, n), false
+	return script.(*Script)
+}
+
+func (f scriptForm) source() string {
+	only := func(wanted bool, name string) string {
+		if wanted {
+			return lua(name)
+		}
+		return ""
+	}
+	return lua("call") + only(f.manyLocks, "many_keys") + rediscall.Clock + lua("tokens") + only(f.grace, "grace") +
+		only(f.manyLocks, "many_shortcut") + only(!f.manyLocks, "shortcut") +
+		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operator") + lua("operations")
+}
+
+// Counter returns the key of the token counter that goes with keys.
+func (d Dialect) Counter(keys *Keys) string {
+	if d.SlotCounter {
+		return SlotCounterKey(keys.Slot)
+	}
+	return CounterKey
+}
+
+// Args returns the command that performs n requests, as lua/call.lua and
+// lua/many_keys.lua describe it. Keys are plain strings, for hooks that rewrite them.
+func (d Dialect) Args(n int, request func(i int) *Request, withSource bool) []any {
+	first := request(0).Keys
+	letters, locks, needsQueues := make([]byte, n), 1, false
 	for i := range n {
 		r := request(i)
 		letters[i], needsQueues = r.letter(), needsQueues || r.Verb.NeedsQueue()
-		args = append(args, &r.Keys.Lock)
+		if r.Keys.Lock != first.Lock {
+			locks = n
+		}
+	}
+
+	script := d.Script(locks > 1)
+	args := append(make([]any, 0, 2*locks+n+6), "evalsha", script.Hash, 0)
+	if withSource {
+		args[0], args[1] = "eval", script.Source
+	}
+	for i := range locks {
+		args = append(args, request(i).Keys.Lock)
 	}
 	if needsQueues {
-		for i := range n {
-			args = append(args, &request(i).Keys.Queue)
+		for i := range locks {
+			args = append(args, request(i).Keys.Queue)
 		}
-		if c.OnCluster {
-			args = append(args, SlotCounterKey(request(0).Keys.Slot))
-		} else {
-			args = append(args, CounterKey)
-		}
+		args = append(args, d.Counter(first))
 	}
 	args[2] = len(args) - 3
-	args = append(args, letters)
+	args = append(args, string(letters))
 	for i := range n {
-		args = append(args, (*string)(&request(i).Record))
+		args = append(args, (*string)(&request(i).Record)) // unlike a string, a pointer fits an interface without a copy
 	}
-	if c.RestartGrace > 0 {
-		args = append(args, ceilMillis(c.RestartGrace))
+	if d.RestartGrace > 0 {
+		args = append(args, ceilMillis(d.RestartGrace))
 	}
 	return args
 }

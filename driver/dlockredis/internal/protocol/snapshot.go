@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -55,8 +56,7 @@ func pairMembers(reply any) (pairs []memberPair) {
 	idScores := make(map[string]int64, len(members)/4)
 	for member := range slices.Chunk(members, 2) {
 		name, _ := member[0].(string)
-		text, _ := member[1].(string)
-		switch score, _ := strconv.ParseFloat(text, 64); {
+		switch score, _ := strconv.ParseFloat(fmt.Sprint(member[1]), 64); { // on Dragonfly it is a number
 		case score < 0: // so the ids come first
 			idScores[name] = int64(-score)
 		case len(name) >= idEnd:

@@ -13,8 +13,11 @@ import (
 
 const (
 	// PollEvery is how often the head of a queue looks when no message can come.
-	// The n-th waiter looks n times less often.
+	// The n-th waiter looks n times less often, up to slowPoll, and beyond that
+	// often enough for a queue that moves on by one every pollStep.
 	PollEvery = 25 * time.Millisecond
+	slowPoll  = 150 * time.Millisecond
+	pollStep  = 5 * time.Millisecond
 
 	// OverdueAfter is when an unanswered op means that "busy" is no longer known.
 	OverdueAfter = 500 * time.Millisecond
@@ -34,6 +37,7 @@ type acquisition struct {
 	// reply, when it was first sent. Redis keeps it for at least a TTL from then.
 	termStart time.Time
 
+	profile   *transport.Profile // of the server that last confirmed it
 	mailbox   *transport.Mailbox // nil until the claim has had to wait
 	missed    uint64             // the subscription's count before the latest op
 	announced int64              // the token that a message brought
@@ -145,7 +149,7 @@ func (a *acquisition) confirm(o *transport.Op) bool {
 		a.Life.Abandon()
 		return false
 	}
-	a.termStart = o.Sent
+	a.termStart, a.profile = o.Sent, o.Profile
 	return o.Reply.Outcome != protocol.Granted || a.isFresh()
 }
 

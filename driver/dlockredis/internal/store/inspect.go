@@ -44,14 +44,21 @@ func (s *Store) Primaries(ctx context.Context) ([]*transport.Server, error) {
 }
 
 func (s *Store) scan(ctx context.Context, server *transport.Server, prefix string) (keys []string, _ error) {
-	pattern := globEscaper.Replace(s.Backend.Prefix+prefix) + "*"
+	pattern, hookPrefix := globEscaper.Replace(s.Backend.Prefix+prefix)+"*", ""
+	if _, isOne := s.Router.(OneServer); isOne {
+		if p, failure := server.Profile(nil); failure == nil && p.HookPrefix != "" {
+			pattern, hookPrefix = "*"+pattern, p.HookPrefix // whether or not the hook rewrites patterns too
+		}
+	}
 	for cursor := uint64(0); ctx.Err() == nil; {
 		found, next, err := server.Scan(cursor, pattern, ScanCount)
 		if err != nil {
 			return nil, transport.CallFault(err).Err
 		}
 		for _, key := range found {
-			keys = append(keys, strings.TrimPrefix(key, s.Backend.Prefix))
+			if key, ours := strings.CutPrefix(strings.TrimPrefix(key, hookPrefix), s.Backend.Prefix); ours && strings.HasPrefix(key, prefix) {
+				keys = append(keys, key)
+			}
 		}
 		if next == 0 {
 			return keys, nil

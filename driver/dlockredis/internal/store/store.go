@@ -23,10 +23,6 @@ type Store struct {
 
 	rdb          redis.UniversalClient // as it was given
 	subscription *transport.Subscription
-
-	// trustsMessages is false if a message may come from a primary that has been
-	// deposed, or precede the replicas' acknowledgement. It then only prompts a poll.
-	trustsMessages bool
 }
 
 // A Router gets an op to the server that has its key. See [cluster.Router].
@@ -34,7 +30,7 @@ type Router interface {
 	Submit(*transport.Op)
 	PrimaryOf(ctx context.Context, redisKey string) (*transport.Server, error)
 	Primaries(context.Context) ([]*transport.Server, error)
-	Used() []*transport.Server
+	PoolStats() driver.PoolStats
 }
 
 // OneServer is the Router of a store that is not a Cluster.
@@ -46,10 +42,12 @@ func (s OneServer) PrimaryOf(context.Context, string) (*transport.Server, error)
 }
 
 // Primaries implements [Router].
-func (s OneServer) Primaries(context.Context) ([]*transport.Server, error) { return s.Used(), nil }
+func (s OneServer) Primaries(context.Context) ([]*transport.Server, error) {
+	return []*transport.Server{s.Server}, nil
+}
 
-// Used implements [Router].
-func (s OneServer) Used() []*transport.Server { return []*transport.Server{s.Server} }
+// PoolStats implements [Router].
+func (s OneServer) PoolStats() driver.PoolStats { return s.AddPoolStats(driver.PoolStats{}) }
 
 // New returns a store on rdb, without any I/O. A Cluster ignores hooks.
 func New(backend *transport.Backend, rdb redis.UniversalClient, hooks transport.Hooks) (*Store, error) {
@@ -60,10 +58,11 @@ func New(backend *transport.Backend, rdb redis.UniversalClient, hooks transport.
 	switch client := rdb.(type) {
 	case *redis.Client:
 		server := transport.NewServer(backend, client, hooks)
-		_, fixed := server.Addr()
-		s.Router, s.trustsMessages = OneServer{server}, fixed && backend.Replicas == 0
-		s.subscription = transport.NewSubscription(backend, server.Client)
+		s.Router, s.subscription = OneServer{server}, transport.NewSubscription(backend, server.Client)
 	case *redis.ClusterClient:
+		if backend.Endpoint != "" && backend.Endpoint != transport.Slots {
+			return nil, Invalid("a Cluster has slots, and cannot be the endpoint %q", backend.Endpoint)
+		}
 		s.Router, s.subscription = cluster.New(backend, client), transport.NewSubscription(backend, client)
 	default:
 		return nil, fmt.Errorf("dlockredis: %w: a %T cannot keep locks safely", errors.ErrUnsupported, rdb)
@@ -78,8 +77,9 @@ func Invalid(format string, args ...any) error {
 
 // NewClient returns a store on the same servers for another client, which gets
 // its own messages and warnings.
-func (s *Store) NewClient() (*Store, error) {
-	return New(transport.NewBackend(s.Backend.Settings), s.rdb, transport.Hooks{})
+func (s *Store) NewClient(settings transport.Settings) *Store {
+	client, _ := New(transport.NewBackend(settings), s.rdb, transport.Hooks{}) // it took rdb before
+	return client
 }
 
 // Claim implements [driver.Backend].

@@ -78,8 +78,9 @@ func (a *acquisition) untilNextPoll(r protocol.Reply) time.Duration {
 	pause := renewal - time.Since(epoch)
 	// Those far back look less often, so that many expiries in a row cause no storm.
 	pause = min(pause, max(r.NextExpiry, time.Duration(r.Ahead)*time.Millisecond)+time.Millisecond)
-	if r.BehindForeign || !a.store.subscription.Active() {
-		pause = min(pause, transport.Jitter(PollEvery*time.Duration(r.Ahead+1)))
+	if r.BehindForeign || !a.store.subscription.Active() || !a.profile.DeliversMessages() {
+		place := time.Duration(r.Ahead + 1)
+		pause = min(pause, transport.Jitter(max(min(place*PollEvery, slowPoll), place*pollStep)))
 	}
 	return pause
 }
@@ -88,7 +89,7 @@ func (a *acquisition) untilNextPoll(r protocol.Reply) time.Duration {
 // only prompts a poll, as does one about a claim that was sent twice: Redis may
 // have granted the first copy, lost it, and queued the second.
 func (a *acquisition) readMail() bool {
-	if a.store.trustsMessages && a.Life.State() == driverkit.Queued && a.isFresh() && !a.Life.MayBeRecreated() {
+	if a.profile.TrustsMessages && a.Life.State() == driverkit.Queued && a.isFresh() && !a.Life.MayBeRecreated() {
 		a.announced = a.mailbox.Token()
 	}
 	return a.announced != 0

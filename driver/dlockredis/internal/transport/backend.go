@@ -12,7 +12,8 @@ import (
 
 // Settings are those of dlockredis.Config, once they have been checked.
 type Settings struct {
-	Prefix       string // empty for none
+	Prefix       string   // empty for none
+	Endpoint     Endpoint // empty to find out
 	Replicas     int
 	RestartGrace time.Duration
 }

@@ -1,7 +1,9 @@
 package transport
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -15,30 +17,41 @@ const ReplicaTimeout = 500 * time.Millisecond
 
 // call performs ops in one round trip, and fills in their results.
 func (s *Server) call(ops []*Op) {
-	sent := time.Now()
+	p, failure := s.Profile(ops[0].Keys)
+	if failure != nil && isReadOnly(failure.Cause) && ops[0].Verb == protocol.Inspect {
+		p = s.guess() // an operator may look at a replica
+	} else if failure != nil {
+		s.fail(ops, failure)
+		return
+	}
+	s.backend.warn(ops[0].Logger, p)
+
+	sent, manyLocks := time.Now(), false
 	for _, o := range ops {
-		o.Sent = sent
+		o.Sent, o.Profile = sent, p
+		manyLocks = manyLocks || o.Keys.Lock != ops[0].Keys.Lock
 	}
-	if s.inCluster() {
-		s.exchange(groupBySlot(ops), false)
+	if p.Endpoint == Single {
+		s.exchange(p, [][]*Op{ops}, false)
 	} else {
-		s.exchange([][]*Op{ops}, false)
+		s.exchange(p, groupByLock(ops), false)
 	}
+	s.verify(p, ops, manyLocks && p.Endpoint == Single)
 }
 
-// groupBySlot returns the ops that can share a run of the script. One that needs
-// no queue goes alone: while a slot moves, a run on several keys is refused.
-func groupBySlot(ops []*Op) [][]*Op {
+// groupByLock returns the ops that can share a run of the script anywhere. One that
+// needs no queue goes alone: while a slot moves, a run on several keys is refused.
+func groupByLock(ops []*Op) [][]*Op {
 	groups := make([][]*Op, 0, len(ops))
-	bySlot := make(map[uint16]int, len(ops))
+	byLock := make(map[string]int, len(ops))
 	for i, o := range ops {
 		shares := o.Verb.NeedsQueue() && !o.asking
-		if group, found := bySlot[o.Keys.Slot]; found && shares {
+		if group, found := byLock[o.Keys.Lock]; found && shares {
 			groups[group] = append(groups[group], o)
 			continue
 		}
 		if shares {
-			bySlot[o.Keys.Slot] = len(groups)
+			byLock[o.Keys.Lock] = len(groups)
 		}
 		groups = append(groups, ops[i:i+1:i+1])
 	}
@@ -46,21 +59,26 @@ func groupBySlot(ops []*Op) [][]*Op {
 }
 
 // exchange runs the script once for each group of ops.
-func (s *Server) exchange(groups [][]*Op, withSource bool) {
-	var cmds []*redis.Cmd
+func (s *Server) exchange(p *Profile, groups [][]*Op, withSource bool) {
+	runs := make([]*redis.Cmd, len(groups))
 	var acks *redis.Cmd
-	resent := s.skipDeadConnections(func() (err error) {
-		cmds, acks, err = s.send(groups, withSource)
-		return err
+	resent, err := s.skipDeadConnections(func() error {
+		for i, ops := range groups {
+			request := func(j int) *protocol.Request { return &ops[j].Request }
+			runs[i] = redis.NewCmd(context.Background(), p.Dialect.Args(len(ops), request, withSource)...)
+		}
+		acks = s.waitFor(groups)
+		return s.send(groups, runs, acks)
 	})
+	setMissingErrors(runs, err)
 	unacknowledged := s.checkAcks(acks)
 
-	var uncached, halves [][]*Op
+	var uncached [][]*Op
 	for i, ops := range groups {
 		for _, o := range ops {
 			o.Resent = o.Resent || resent
 		}
-		replies, err := cmds[i].Slice()
+		replies, err := runs[i].Slice()
 		switch {
 		case err == nil && len(replies) == len(ops):
 			for j, o := range ops {
@@ -75,16 +93,14 @@ func (s *Server) exchange(groups [][]*Op, withSource bool) {
 			uncached = append(uncached, ops)
 		case IsPermissionError(err) && len(ops) > 1:
 			// An ACL that denies one key refuses the whole run. Find which.
-			halves = append(halves, ops[:len(ops)/2], ops[len(ops)/2:])
+			s.exchange(p, [][]*Op{ops[:len(ops)/2]}, false)
+			s.exchange(p, [][]*Op{ops[len(ops)/2:]}, false)
 		default:
-			s.fail(ops, CallFault(err))
+			s.fail(ops, s.fault(err))
 		}
 	}
 	if uncached != nil {
-		s.exchange(uncached, true)
-	}
-	if halves != nil {
-		s.exchange(halves, false)
+		s.exchange(p, uncached, true)
 	}
 }
 
@@ -98,39 +114,31 @@ func (s *Server) fail(ops []*Op, failure *Fault) {
 	}
 }
 
-// send returns the runs of the script and the WAIT behind them, if one is needed.
-// WAIT speaks only for its own connection, so they go in one pipeline.
-func (s *Server) send(groups [][]*Op, withSource bool) (cmds []*redis.Cmd, acks *redis.Cmd, err error) {
-	ctx, replicas := s.Deadline.Context(), s.backend.Replicas
-	call := protocol.Call{WithSource: withSource, OnCluster: s.inCluster(), RestartGrace: s.backend.RestartGrace}
-	cmds = make([]*redis.Cmd, len(groups))
-	for i, ops := range groups {
-		cmds[i] = redis.NewCmd(ctx, call.Args(len(ops), func(j int) *protocol.Request { return &ops[j].Request })...)
+// waitFor returns the WAIT that must follow the groups, or nil.
+func (s *Server) waitFor(groups [][]*Op) *redis.Cmd {
+	needsAcks := func(ops []*Op) bool { return slices.ContainsFunc(ops, func(o *Op) bool { return o.Verb.NeedsAcks() }) }
+	if s.backend.Replicas == 0 || !slices.ContainsFunc(groups, needsAcks) {
+		return nil
 	}
-	if !s.inCluster() && replicas == 0 && len(cmds) == 1 {
-		return cmds, nil, s.Client.Process(ctx, cmds[0])
-	}
+	return redis.NewCmd(context.Background(), "wait", s.backend.Replicas, ReplicaTimeout.Milliseconds())
+}
 
-	pipe, needsAcks := s.Client.Pipeline(), false
-	for i, ops := range groups {
-		if ops[0].asking {
-			pipe.Do(ctx, "asking")
-		}
-		_ = pipe.Process(ctx, cmds[i]) // it only queues
-		for _, o := range ops {
-			needsAcks = needsAcks || o.Verb.NeedsAcks()
-		}
+// send uses one pipeline, since ASKING and WAIT speak only for their own connection.
+func (s *Server) send(groups [][]*Op, runs []*redis.Cmd, acks *redis.Cmd) error {
+	if len(runs) == 1 && acks == nil && !s.inCluster() {
+		return s.Client.Process(s.Deadline.Context(), runs[0])
 	}
-	if needsAcks && replicas > 0 {
-		acks = pipe.Do(ctx, "wait", replicas, ReplicaTimeout.Milliseconds())
-	}
-	_, err = pipe.Exec(ctx)
-	for _, cmd := range cmds {
-		if cmd.Err() == nil && cmd.Val() == nil { // go-redis 9.7 leaves it so if it got no connection
-			cmd.SetErr(err)
+	cmds := make([]*redis.Cmd, 0, len(runs)+1)
+	for i, run := range runs {
+		if groups[i][0].asking {
+			cmds = append(cmds, redis.NewCmd(context.Background(), "asking"))
 		}
+		cmds = append(cmds, run)
 	}
-	return cmds, acks, err
+	if acks != nil {
+		cmds = append(cmds, acks)
+	}
+	return s.sendAll(cmds)
 }
 
 // checkAcks returns the fault, if too few replicas have what was just written.
@@ -139,6 +147,9 @@ func (s *Server) checkAcks(acks *redis.Cmd) *Fault {
 		return nil
 	}
 	count, err := acks.Int()
+	if isRefusal(err) {
+		err = fmt.Errorf("Replicas needs the WAIT command: %w", err) //nolint:staticcheck // it is a field's name
+	}
 	if err != nil {
 		return NewFault(err, driverkit.MayHaveRun, CallFault(err).Temporary)
 	}

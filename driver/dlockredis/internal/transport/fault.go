@@ -5,8 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // A Fault is why an op has no reply.
@@ -24,12 +25,19 @@ type Fault struct {
 	Temporary bool // another try may succeed
 }
 
+func (f *Fault) Error() string { return f.Err.Error() }
+
 // ErrNoAnswer is the outage of a server that is silent.
 var ErrNoAnswer = fmt.Errorf("%w: Redis has not answered", driver.ErrUnavailable)
+
+// ErrJustStarted is the cause of the outage during a restart grace.
+var ErrJustStarted = errors.New("Redis has just started") //nolint:staticcheck // it is a name
 
 var (
 	faultClosed  = &Fault{Err: driver.ErrClosed, Fate: driverkit.NeverRan}
 	faultBacklog = &Fault{Err: ErrNoAnswer, Fate: driverkit.NeverRan, Temporary: true}
+
+	faultEndpointChanged = NewFault(errors.New("the address now leads to another kind of endpoint"), driverkit.MayHaveRun, true)
 )
 
 // NewFault returns an outage with the given cause.
@@ -43,7 +51,7 @@ func NewFault(cause error, fate driverkit.Fate, temporary bool) *Fault {
 
 // ConcernsOneKey reports whether the server may well serve other keys.
 func (f *Fault) ConcernsOneKey() bool {
-	return f.Fate == driverkit.MayHaveRun || IsPermissionError(f.Cause) || IsSlotMoving(f.Cause)
+	return (f.Fate == driverkit.MayHaveRun && !errors.Is(f.Cause, rediscall.ErrPanic)) || IsPermissionError(f.Cause) || IsSlotMoving(f.Cause)
 }
 
 // replyFault classifies the script's error for one op.
@@ -52,7 +60,7 @@ func replyFault(message string) *Fault {
 		return &Fault{Err: fmt.Errorf("%w: RestartGrace needs the INFO command: %s", errors.ErrUnsupported, refusal), Fate: driverkit.NeverRan}
 	}
 	if reason, found := strings.CutPrefix(message, "GRACE "); found {
-		return NewFault(errors.New(reason), driverkit.NeverRan, true)
+		return NewFault(fmt.Errorf("%w, and %s", ErrJustStarted, reason), driverkit.NeverRan, true)
 	}
 	return NewFault(errors.New(message), driverkit.MayHaveRun, isTemporaryReply(message))
 }
@@ -60,6 +68,10 @@ func replyFault(message string) *Fault {
 // CallFault classifies the failure of a whole call.
 func CallFault(err error) *Fault {
 	switch {
+	case errors.Is(err, rediscall.ErrPanic):
+		return NewFault(err, driverkit.MayHaveRun, false)
+	case errors.Is(err, rediscall.ErrUnfit):
+		return NewFault(err, driverkit.NeverRan, false)
 	case isReply(err) && strings.Contains(err.Error(), "user_script"):
 		return NewFault(err, driverkit.MayHaveRun, isTemporaryReply(err.Error()))
 	case isReply(err):
@@ -73,8 +85,32 @@ func CallFault(err error) *Fault {
 	}
 }
 
+// fault is like CallFault, and adds the remedy for a refusal.
+func (s *Server) fault(err error) *Fault {
+	if isReply(err) && !s.inCluster() {
+		err = rediscall.Explain(s.Deadline.Context(), s.Client, err)
+	}
+	return CallFault(err)
+}
+
+// isRefusal reports whether the server will not take this command, though it may take others.
+func isRefusal(err error) bool {
+	return isReply(err) && !isTemporaryReply(err.Error()) && !IsAuthError(err) && !isRedirection(err)
+}
+
+func isRedirection(err error) bool {
+	return redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "ASK ")
+}
+
+func isReadOnly(err error) bool { return redis.HasErrorPrefix(err, "READONLY ") }
+
+// crossSlot matches how servers and proxies say that a script's keys are not together.
+var crossSlot = regexp.MustCompile(`(?i)cross.?slot|(same|different|one) (hash )?(slot|shard|node|partition)`)
+
+func isCrossSlot(err error) bool { return isReply(err) && crossSlot.MatchString(err.Error()) }
+
 // isReply reports whether err is the server's own answer.
-func isReply(err error) bool { return errors.As(err, new(redis.Error)) }
+func isReply(err error) bool { return err != nil && errors.As(err, new(redis.Error)) }
 
 // IsPermissionError reports whether an ACL refused the command.
 func IsPermissionError(err error) bool { return redis.HasErrorPrefix(err, "NOPERM ") }
@@ -91,15 +127,6 @@ func IsSlotMoving(err error) bool { return redis.HasErrorPrefix(err, "TRYAGAIN "
 func isDialError(err error) bool {
 	var netErr *net.OpError
 	return errors.As(err, &netErr) && netErr.Op == "dial"
-}
-
-// isDropped reports whether a call failed because the other end had closed its connection.
-func isDropped(err error) bool {
-	if err == nil {
-		return false // the common case, which so allocates nothing
-	}
-	var netErr *net.OpError
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || (errors.As(err, &netErr) && netErr.Op != "dial" && !netErr.Timeout())
 }
 
 // temporaryReplies are the server's errors that clear up without an operator.

@@ -21,30 +21,37 @@ func hadNoConnection(err error) bool {
 	return slices.ContainsFunc(noConnection, func(words string) bool { return strings.Contains(err.Error(), words) })
 }
 
-// TotalPoolStats adds up the pools of servers. Go-redis 9.7 does not time its
+// AddPoolStats returns total with the server's pools added. Go-redis 9.7 does not time its
 // waits, and has no second pool for pipelines.
-func TotalPoolStats(servers ...*Server) (total driver.PoolStats) {
-	for _, s := range servers {
-		for pool := s.Client.PoolStats(); pool != nil; pool = pipelinePool(pool) {
-			total.InUse += max(0, int(pool.TotalConns)-int(pool.IdleConns))
-			total.Idle += int(pool.IdleConns)
-			total.Hits += uint64(pool.Hits)
-			total.Misses += uint64(pool.Misses)
-			total.Timeouts += uint64(pool.Timeouts)
-			if waited := field(pool, "WaitDurationNs"); waited.CanInt() {
-				total.Waited += time.Duration(waited.Int())
-			}
+func (s *Server) AddPoolStats(total driver.PoolStats) driver.PoolStats {
+	for pool := s.Client.PoolStats(); pool != nil; pool = pipelinePool(pool) {
+		total.InUse += max(0, int(pool.TotalConns)-int(pool.IdleConns))
+		total.Idle += int(pool.IdleConns)
+		total.Hits += uint64(pool.Hits)
+		total.Misses += uint64(pool.Misses)
+		total.Timeouts += uint64(pool.Timeouts)
+		if waited := field(pool, "WaitDurationNs"); waited.CanInt() {
+			total.Waited += time.Duration(waited.Int())
 		}
 	}
 	return total
 }
 
+// closures counts the connections that go-redis has closed. It dials again only after one.
+func (s *Server) closures() (n uint32) {
+	for pool := s.Client.PoolStats(); pool != nil; pool = pipelinePool(pool) {
+		n += pool.StaleConns
+	}
+	return n
+}
+
+var pipelineStats, hasPipelinePool = reflect.TypeFor[redis.PoolStats]().FieldByName("PipelineStats")
+
 func pipelinePool(pool *redis.PoolStats) *redis.PoolStats {
-	stats, want := field(pool, "PipelineStats"), reflect.TypeOf(pool)
-	if !stats.IsValid() || !stats.CanConvert(want) {
+	if !hasPipelinePool || !pipelineStats.Type.ConvertibleTo(reflect.TypeOf(pool)) {
 		return nil
 	}
-	return stats.Convert(want).Interface().(*redis.PoolStats)
+	return reflect.ValueOf(pool).Elem().FieldByIndex(pipelineStats.Index).Convert(reflect.TypeOf(pool)).Interface().(*redis.PoolStats)
 }
 
 // OptionsFor returns s's options, for a client of another server of its Cluster.

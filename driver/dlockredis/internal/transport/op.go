@@ -17,10 +17,11 @@ type Op struct {
 	Done   func(*Op)    // called once, unless the op is withdrawn; must not block
 
 	// The result.
-	Sent   time.Time // just before the call
-	Resent bool      // an earlier call failed, and may have run it or may yet
-	Reply  protocol.Reply
-	Fault  *Fault // nil if there is a reply
+	Sent    time.Time // just before the call
+	Resent  bool      // an earlier call failed, and may have run it or may yet
+	Profile *Profile  // by which it was called
+	Reply   protocol.Reply
+	Fault   *Fault // nil if there is a reply
 
 	submitted time.Time
 	taken     atomic.Bool // by a call, or by Withdraw
@@ -51,6 +52,16 @@ func (o *Op) Forward(to *Server, asking bool) { o.next, o.asking = to, asking }
 
 // Hops returns how often the op has been forwarded.
 func (o *Op) Hops() int { return o.hops }
+
+// doubt replaces the op's result, which may be another server's, by failure.
+func (o *Op) doubt(failure *Fault) {
+	fault := *failure
+	fault.Fate = driverkit.MayHaveRun
+	if o.Fault != nil {
+		fault.Fate = o.Fault.Fate
+	}
+	o.Reply, o.Fault = protocol.Reply{}, &fault
+}
 
 func (o *Op) finish() {
 	next := o.next

@@ -4,13 +4,13 @@
 package transport
 
 import (
-	"context"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // CallTimeout bounds each step of a call: the wait in a lane, getting a
@@ -37,7 +37,9 @@ type Server struct {
 
 	backend *Backend
 	hooks   Hooks
-	checked atomic.Bool // by preflight
+
+	profile    atomic.Pointer[Profile] // nil until a check has passed
+	rechecking atomic.Bool
 
 	// Renewals and polls come in bursts. A lane of their own keeps them from
 	// delaying a hand-over, and a flood of acquisitions from delaying them. Nor
@@ -55,16 +57,15 @@ func NewServer(backend *Backend, rdb *redis.Client, hooks Hooks) *Server {
 	keepSender := !s.inCluster() // a Cluster's servers come and go
 	s.acquisitions = NewLane(backend.Life, s.callForClaims, keepSender)
 	s.renewals = NewLane(backend.Life, s.callForClaims, keepSender)
-	s.operators = NewLane(backend.Life, s.call, false) // no preflight: they have no logger for its warnings
+	s.operators = NewLane(backend.Life, s.call, false)
 	return s
 }
 
 func (s *Server) inCluster() bool { return s.hooks.Redirect != nil }
 
-// Addr returns the server's address. Under Sentinel it has none.
+// Addr returns the server's address, and whether it is a real one.
 func (s *Server) Addr() (addr string, fixed bool) {
-	addr = s.Client.Options().Addr
-	return addr, addr != "FailoverClient"
+	return s.Client.Options().Addr, rediscall.HasAddress(s.Client)
 }
 
 // Submit queues o and returns at once.
@@ -89,40 +90,5 @@ func (s *Server) callForClaims(ops []*Op) {
 			}
 		}()
 	}
-	if failure := s.preflight(ops[0].Logger); failure != nil {
-		s.fail(ops, failure)
-		return
-	}
 	s.call(ops)
-}
-
-// Process runs a command other than the script, which must be safe to send twice.
-func (s *Server) Process(cmd redis.Cmder) (err error) {
-	s.skipDeadConnections(func() error {
-		err = s.Client.Process(s.Deadline.Context(), cmd)
-		return err
-	})
-	return err
-}
-
-// Scan runs one step of SCAN.
-func (s *Server) Scan(cursor uint64, pattern string, count int) (keys []string, next uint64, err error) {
-	cmd := redis.NewScanCmd(context.Background(), nil, "scan", cursor, "match", pattern, "count", count)
-	err = s.Process(cmd)
-	keys, next = cmd.Val()
-	return keys, next, err
-}
-
-// skipDeadConnections calls send, and reports whether it had to again. Under TLS
-// go-redis cannot tell that a pooled connection is dead, and if one is, all may
-// be. So this goes through them, and on to a new one.
-func (s *Server) skipDeadConnections(send func() error) (resent bool) {
-	if !isDropped(send()) {
-		return false
-	}
-	began, idle := time.Now(), TotalPoolStats(s).Idle
-	for isDropped(send()) && idle > 0 && time.Since(began) < CallTimeout {
-		idle--
-	}
-	return true
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 const (
@@ -35,7 +37,7 @@ type Subscription struct {
 
 	starting sync.Once
 	recheck  func(key string) // set on starting
-	active   atomic.Bool      // the server has confirmed it
+	active   atomic.Bool      // a message has come through it
 
 	// missed counts the news that may have been for a claim with no mailbox yet.
 	missed atomic.Uint64
@@ -43,33 +45,6 @@ type Subscription struct {
 	mu        sync.Mutex
 	mailboxes map[string]*Mailbox // by claim id
 }
-
-// A Mailbox takes the messages for one claim id.
-type Mailbox struct {
-	id    string
-	news  chan struct{}
-	token atomic.Int64
-}
-
-// News returns a channel that receives when there may be news. That of a nil
-// mailbox never does.
-func (m *Mailbox) News() <-chan struct{} {
-	if m == nil {
-		return nil
-	}
-	return m.news
-}
-
-// Notify makes News ready.
-func (m *Mailbox) Notify() {
-	select {
-	case m.news <- struct{}{}:
-	default:
-	}
-}
-
-// Token returns that of the grant which a message has announced, or 0.
-func (m *Mailbox) Token() int64 { return m.token.Load() }
 
 // NewSubscription does no I/O until [Subscription.Start].
 func NewSubscription(backend *Backend, rdb redis.UniversalClient) *Subscription {
@@ -90,43 +65,22 @@ func (s *Subscription) Start(req *driver.Request) {
 // Active reports whether messages can be expected.
 func (s *Subscription) Active() bool { return s.active.Load() }
 
-// Missed returns the count to pass to Register. Read it before sending the claim.
-func (s *Subscription) Missed() uint64 { return s.missed.Load() }
-
-// Register gives a queued claim its mailbox. The message of its grant can
-// overtake the reply that says it is queued, and then finds no mailbox. So if any
-// news has been missed since the claim was sent, the mailbox starts out notified.
-func (s *Subscription) Register(id string, missed uint64) *Mailbox {
-	box := &Mailbox{id: id, news: make(chan struct{}, 1)}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.mailboxes[id] = box
-	if s.missed.Load() != missed {
-		box.Notify()
-	}
-	return box
-}
-
-// Unregister ends the deliveries to box.
-func (s *Subscription) Unregister(box *Mailbox) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.mailboxes, box.id)
-}
-
 func (s *Subscription) staySubscribed(log *slog.Logger) {
 	var warning sync.Once
-	for {
-		err := s.listen()
+	for failures := 0; ; {
+		err := rediscall.Safely(s.listen)
 		if s.active.Swap(false) {
+			failures = 0
 			s.notifyAll()
+		} else if rediscall.IsDropped(err) || errors.Is(err, errNotDelivered) {
+			failures = s.countFailure(failures)
 		}
 		pause := resubscribeAfter
-		if isReply(err) && !isTemporaryReply(err.Error()) {
+		if isRefusal(err) || IsAuthError(err) || errors.Is(err, rediscall.ErrPanic) || failures > 1 {
 			pause = resubscribeAfterRefusal
 			warning.Do(func() {
-				log.Warn("dlock: Redis refused a subscription, so hand-over and revocation are slower; "+
-					"allow this user +subscribe +publish +ping &"+protocol.OwnPrefix+"*", "cause", err)
+				log.Warn("dlock: Redis does not carry dlock's messages, so waiters poll, and revocation is slower; "+
+					"if it has ACLs, allow this user +subscribe +publish +ping &"+protocol.OwnPrefix+"*", "cause", err)
 			})
 		}
 		select {
@@ -137,75 +91,74 @@ func (s *Subscription) staySubscribed(log *slog.Logger) {
 	}
 }
 
+// countFailure counts a subscription that never worked, unless nothing else works either.
+func (s *Subscription) countFailure(inARow int) int {
+	if err := s.publishPing(s.backend.Life); err != nil && !isReply(err) {
+		return 0
+	}
+	return inARow + 1
+}
+
 // Jitter returns a duration between a half and one and a half of d.
 func Jitter(d time.Duration) time.Duration { return d/2 + rand.N(d) }
 
+var errNotDelivered = errors.New("a message that a script published did not arrive")
+
 // listen delivers messages until the subscription fails.
 func (s *Subscription) listen() error {
-	ctx, hangUp := context.WithCancel(s.backend.Life)
-	defer hangUp()
+	ctx, hangUp := context.WithCancelCause(s.backend.Life)
+	defer hangUp(nil)
 	sub := s.rdb.Subscribe(ctx, s.backend.Recorder.Channel())
 	context.AfterFunc(ctx, func() { _ = sub.Close() }) // only this interrupts a read
+	ping := func() {
+		if err := s.publishPing(ctx); isRefusal(err) || errors.Is(err, rediscall.ErrPanic) {
+			hangUp(err)
+		}
+	}
 
 	for pinged := false; ; {
 		received, err := sub.ReceiveTimeout(ctx, pingAfter)
 		var netErr net.Error
-		pinged = !pinged && errors.As(err, &netErr) && netErr.Timeout() && s.Active()
-		if pinged {
-			err = s.ping(ctx, sub)
+		switch quiet := errors.As(err, &netErr) && netErr.Timeout(); {
+		case quiet && pinged:
+			return errNotDelivered
+		case quiet && s.Active() && s.hasWaiters():
+			// After a failover the subscription may be alive on the old primary,
+			// where no grant is published. So the test takes the same way as a grant.
+			go ping()
+		case quiet && s.Active():
+			_ = sub.Ping(ctx) // if that fails, so does the next read
+		case err != nil:
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		if err != nil {
-			return err
-		}
+		pinged = err != nil
+
 		switch received := received.(type) {
 		case *redis.Subscription: // also after go-redis has reconnected by itself
-			s.active.Store(true)
+			pinged = true
+			go ping()
 			s.notifyAll()
 			s.recheck("")
 		case *redis.Message:
-			if key, isRevocation := protocol.ParseRevocation(received.Payload, s.backend.Prefix); isRevocation {
-				s.recheck(key)
-			} else if received.Payload != "" {
-				s.deliver(protocol.ParseGrant(received.Payload))
-			}
+			s.receive(received.Payload)
 		}
 	}
 }
 
-// ping asks for a sign of life. After a failover the subscription may be alive on
-// the old primary, where no grant is published. So while anybody waits, the sign
-// is an empty message, which takes the same way as a grant.
-func (s *Subscription) ping(ctx context.Context, sub *redis.PubSub) error {
-	s.mu.Lock()
-	idle := len(s.mailboxes) == 0
-	s.mu.Unlock()
-	if idle {
-		return sub.Ping(ctx)
-	}
-	go s.rdb.Publish(ctx, s.backend.Recorder.Channel(), "") // if that fails, so does the subscription
-	return nil
-}
-
-// notifyAll has every waiter look for itself, since messages may have been missed.
-func (s *Subscription) notifyAll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.missed.Add(1)
-	for _, box := range s.mailboxes {
-		box.Notify()
+func (s *Subscription) receive(message string) {
+	if key, isRevocation := protocol.ParseRevocation(message, s.backend.Prefix); isRevocation {
+		s.recheck(key)
+	} else if message != "" {
+		s.deliver(protocol.ParseGrant(message))
+	} else {
+		s.active.Store(true)
 	}
 }
 
-func (s *Subscription) deliver(id string, token int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	box := s.mailboxes[id]
-	if box == nil {
-		s.missed.Add(1)
-		return
-	}
-	if token > 0 {
-		box.token.Store(token)
-	}
-	box.Notify()
+func (s *Subscription) publishPing(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	return rediscall.Safely(func() error {
+		return s.rdb.Eval(ctx, protocol.Ping, []string{protocol.ProbeName}, s.backend.Recorder.Channel()).Err()
+	})
 }

@@ -25,7 +25,7 @@ func NewCache(rdb redis.UniversalClient, shopID string) *Cache {
 
 // Get returns the value of an entry, or "".
 func (c *Cache) Get(ctx context.Context, name string) (string, error) {
-	value, err := call(ctx, func(ctx context.Context) (string, error) { return c.rdb.HGet(ctx, c.prefix+name, "value").Result() })
+	value, err := call(ctx, c.rdb, func(ctx context.Context) (string, error) { return c.rdb.HGet(ctx, c.prefix+name, "value").Result() })
 	if errors.Is(err, redis.Nil) {
 		return "", nil
 	}

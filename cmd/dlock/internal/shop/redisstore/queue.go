@@ -62,7 +62,7 @@ func (q *Queue) Requeue(ctx context.Context, id string) error { return q.runScri
 
 // Waiting counts the messages that are not dead letters.
 func (q *Queue) Waiting(ctx context.Context) (int64, error) {
-	return call(ctx, func(ctx context.Context) (int64, error) { return q.rdb.XLen(ctx, q.stream).Result() })
+	return call(ctx, q.rdb, func(ctx context.Context) (int64, error) { return q.rdb.XLen(ctx, q.stream).Result() })
 }
 
 // Find returns a message, or [model.ErrNoOrder].
@@ -77,7 +77,7 @@ func (q *Queue) Find(ctx context.Context, id string) (model.Message, error) {
 // Next reclaims the messages that were delivered and never removed, as by a
 // worker that died, before it reads any new one.
 func (q *Queue) Next(ctx context.Context, limit int) ([]model.Message, error) {
-	entries, err := call(ctx, func(ctx context.Context) ([]redis.XMessage, error) { return q.read(ctx, int64(limit)) })
+	entries, err := call(ctx, q.rdb, func(ctx context.Context) ([]redis.XMessage, error) { return q.read(ctx, int64(limit)) })
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (q *Queue) read(ctx context.Context, limit int64) ([]redis.XMessage, error)
 
 // DeadLetters returns up to limit of them.
 func (q *Queue) DeadLetters(ctx context.Context, limit int) ([]model.Message, error) {
-	ids, err := call(ctx, func(ctx context.Context) ([]string, error) { return q.rdb.HKeys(ctx, q.failures).Result() })
+	ids, err := q.query(ctx, "dead_letters")
 	if err != nil {
 		return nil, err
 	}
@@ -124,20 +124,24 @@ func (q *Queue) load(ctx context.Context, messages []model.Message) ([]model.Mes
 	if len(messages) == 0 {
 		return nil, nil
 	}
-	ids := make([]string, len(messages))
-	for i, m := range messages {
-		ids[i] = m.ID
+	args := []any{"load"}
+	for _, m := range messages {
+		args = append(args, m.ID)
 	}
-	return call(ctx, func(ctx context.Context) ([]model.Message, error) {
-		pipe := q.rdb.Pipeline()
-		payloads, failures := pipe.HMGet(ctx, q.payloads, ids...), pipe.HMGet(ctx, q.failures, ids...)
-		if _, err := pipe.Exec(ctx); err != nil {
-			return nil, err
-		}
-		for i := range messages {
-			messages[i].Payload, _ = payloads.Val()[i].(string)
-			messages[i].Failure, _ = failures.Val()[i].(string)
-		}
-		return messages, nil
+	found, err := q.query(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	for i := range messages {
+		messages[i].Payload, messages[i].Failure = found[2*i], found[2*i+1]
+	}
+	return messages, nil
+}
+
+// query reads the hashes through the script. A proxy that routes by the first key
+// keeps them on the stream's server, and would send a plain command elsewhere.
+func (q *Queue) query(ctx context.Context, args ...any) ([]string, error) {
+	return call(ctx, q.rdb, func(ctx context.Context) ([]string, error) {
+		return queueScript.Run(ctx, q.rdb, []string{q.stream, q.payloads, q.failures}, args...).StringSlice()
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/internal/testenv"
@@ -30,8 +32,16 @@ func wantNext(t *testing.T, q *Queue, want string) []model.Message {
 }
 
 func TestWhatADeadWorkerLeftComesFirst(t *testing.T) {
-	rdb := redistest.Start(t).Client(t)
-	dead, successor := NewQueue(rdb, "shop"), NewQueue(rdb, "shop")
+	front, _ := redistest.StartAwkward(t)
+	for _, addr := range []string{redistest.Start(t).Addr, redistest.StartOneNodeCluster(t).Addr, front.Addr} {
+		for _, shop := range []string{"a", "b", "c", "d"} { // whose keys the proxy spreads differently
+			whatADeadWorkerLeftComesFirst(t, redistest.Connect(t, &redis.Options{Addr: addr}), shop)
+		}
+	}
+}
+
+func whatADeadWorkerLeftComesFirst(t *testing.T, rdb *redis.Client, shop string) {
+	dead, successor := NewQueue(rdb, shop), NewQueue(rdb, shop)
 	push(t, dead, "a", "b", "c")
 	testenv.Is(t, dead.Push(t.Context(), model.Message{ID: "a"}, 3), api.ErrExists)
 	testenv.Is(t, dead.Push(t.Context(), model.Message{ID: "d"}, 3), model.ErrQueueFull)
@@ -40,6 +50,9 @@ func TestWhatADeadWorkerLeftComesFirst(t *testing.T) {
 	left := wantNext(t, successor, "[b]")[0]
 	left.Failure = "it is bad"
 	testenv.OK(t, successor.MarkDead(t.Context(), left))
+	letters, err := successor.DeadLetters(t.Context(), 10)
+	testenv.OK(t, err)
+	testenv.Equal(t, "dead letters", fmt.Sprint(letters), fmt.Sprint([]model.Message{{ID: "b", Payload: "payload b", Failure: "it is bad"}}))
 	testenv.OK(t, successor.Requeue(t.Context(), "b"))
 	testenv.OK(t, successor.Requeue(t.Context(), "b"))
 	for _, m := range wantNext(t, successor, "[c b]") {

@@ -22,12 +22,6 @@ local function revokedForm(record)
   return sub(record, 1, 40) .. string.upper(sub(record, 41, 41)) .. sub(record, 42)
 end
 
--- Sends a message to a claim's client. Messages only save time, so a user who
--- may not publish is no error.
-local function tell(record, message)
-  redis.pcall('PUBLISH', 'dlock:client:' .. sub(record, 8, 23), message)
-end
-
 local millis
 
 local function now()
@@ -35,12 +29,8 @@ local function now()
   return millis
 end
 
--- Numbers go to Redis as text where speed counts: its own conversion is slow.
+-- Numbers go to Redis as text: its own conversion is slow, and other servers' may round.
 local function digits(number)
   return format('%d', number)
 end
 
--- Makes key last for at least ms.
-local function keepFor(key, ms)
-  call('PEXPIRE', key, math.max(call('PTTL', key), tonumber(ms)))
-end

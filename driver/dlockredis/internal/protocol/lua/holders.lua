@@ -4,28 +4,35 @@
 -- Shared or counted: a sorted set with two members for each holder: its record,
 -- scored by its expiry in ms, and its id, scored by its token, negated.
 -- Anything else was written by somebody else, and is a holder to wait for.
+--
+-- On Kvrocks a key can expire while a script runs, so no command counts on its being there still.
 
 local FOREIGN = 'f'
 
+local function keepLockFor(ms)
+  local left = redis.call('PTTL', KEYS[1])
+  redis.call('PEXPIRE', KEYS[1], digits(math.max(left, tonumber(ms))))
+end
+
 -- Drops the holders that have expired, and describes the rest.
-local function readLock(key)
-  local lock = { key = key, count = 0 }
-  local sample = call('MGET', key)[1] -- unlike GET, no error on another type
-  local kind = sample and 'string' or call('TYPE', key).ok
+local function readLock()
+  local lock = { count = 0 }
+  local sample = redis.call('MGET', KEYS[1])[1] -- unlike GET, no error on another type
+  local kind = sample and 'string' or redis.call('TYPE', KEYS[1]).ok
   if kind == 'none' then
     return lock
   elseif kind ~= 'string' then
-    sample = kind == 'zset' and call('ZRANGE', key, '-1', '-1')[1] or ''
+    sample = kind == 'zset' and redis.call('ZRANGE', KEYS[1], '-1', '-1')[1] or ''
   end
   if not isRecord(sample) then
     lock.count, lock.mode = 1, FOREIGN
   elseif kind == 'string' then
     lock.count, lock.mode, lock.limit, lock.value = 1, 'x', '0', sample
   else
-    for _, expired in ipairs(call('ZRANGEBYSCORE', key, 0, now())) do
-      call('ZREM', key, expired, idOf(expired))
+    for _, expired in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '0', digits(now()))) do
+      redis.call('ZREM', KEYS[1], expired, idOf(expired))
     end
-    lock.count = call('ZCARD', key) / 2
+    lock.count = redis.call('ZCARD', KEYS[1]) / 2
     lock.mode, lock.limit = termsOf(sample)
   end
   return lock
@@ -45,10 +52,10 @@ local function grant(lock, record, ms)
   lock.mode, lock.limit = termsOf(record)
   if lock.mode == 'x' then
     lock.value = record .. ' ' .. digits(token)
-    call('SET', lock.key, lock.value, 'PX', ms)
+    redis.call('SET', KEYS[1], lock.value, 'PX', digits(ms))
   else
-    call('ZADD', lock.key, now() + ms, record, -token, idOf(record))
-    keepFor(lock.key, ms)
+    redis.call('ZADD', KEYS[1], digits(now() + ms), record, digits(-token), idOf(record))
+    keepLockFor(ms)
   end
   lock.count = lock.count + 1
   return token
@@ -61,7 +68,7 @@ local function tokenOf(lock, record)
   elseif lock.mode == 'x' then
     return idOf(lock.value) == idOf(record) and tonumber(match(lock.value, '%d+$', -20))
   end
-  local negated = call('ZSCORE', lock.key, idOf(record))
+  local negated = redis.call('ZSCORE', KEYS[1], idOf(record))
   return negated and -negated
 end
 
@@ -69,43 +76,46 @@ local function isRevoked(lock, holder)
   if lock.mode == 'x' then
     return sub(lock.value, 41, 41) == 'X'
   end
-  return not call('ZSCORE', lock.key, holder)
+  return not redis.call('ZSCORE', KEYS[1], holder)
 end
 
 local function setToken(lock, holder, token)
   if lock.mode == 'x' then
-    call('SET', lock.key, holder .. ' ' .. token, 'KEEPTTL')
+    redis.call('SET', KEYS[1], holder .. ' ' .. token, 'XX', 'KEEPTTL')
   else
-    call('ZADD', lock.key, '-' .. token, idOf(holder))
+    redis.call('ZADD', KEYS[1], '-' .. token, idOf(holder))
   end
 end
 
 -- Gives a holder a full TTL again. PEXPIRE comes first: a server that is out of
 -- memory allows it, and then the rest of the script.
-local function extend(key, record)
+local function extend(record)
   local mode, _, ttl = termsOf(record)
   if mode == 'x' then
-    call('PEXPIRE', key, ttl)
+    redis.call('PEXPIRE', KEYS[1], ttl)
   else
-    keepFor(key, ttl)
-    call('ZADD', key, now() + ttl, record)
+    keepLockFor(ttl)
+    redis.call('ZADD', KEYS[1], digits(now() + ttl), record)
   end
 end
 
 local function removeHolder(lock, record)
   lock.count = lock.count - 1
   if lock.count == 0 then
-    call('DEL', lock.key)
+    redis.call('DEL', KEYS[1])
   else
-    call('ZREM', lock.key, record, revokedForm(record), idOf(record))
-    call('PEXPIRE', lock.key, call('ZRANGE', lock.key, -1, -1, 'WITHSCORES')[2] - now())
+    redis.call('ZREM', KEYS[1], record, revokedForm(record), idOf(record))
+    local last = redis.call('ZRANGE', KEYS[1], '-1', '-1', 'WITHSCORES')[2]
+    redis.call('PEXPIRE', KEYS[1], digits((last or 0) - now()))
   end
 end
 
 -- Returns the ms until the first holder expires, or -1 if it never does.
 local function nextExpiry(lock)
   if lock.mode == 'x' or lock.mode == FOREIGN then
-    return call('PTTL', lock.key)
+    local left = redis.call('PTTL', KEYS[1])
+    return left == -2 and 0 or left
   end
-  return call('ZRANGEBYSCORE', lock.key, 0, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2] - now()
+  return (redis.call('ZRANGEBYSCORE', KEYS[1], '0', '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] or now()) - now()
 end
+

@@ -8,15 +8,15 @@ local REVOKED = -5
 -- The letter of ACQUIRE is a.
 local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, INSPECT, REVOKE = byte('tpnrbfiv', 1, 8)
 
-local function keepWaiting(lock, queue, record, arrival)
+local function keepWaiting(lock, record, arrival)
   local _, _, ttl = termsOf(record)
-  setExpiry(queue, idOf(record), ttl)
-  local ahead, untilExpiry = placeOf(lock, queue, arrival)
+  setExpiry(idOf(record), ttl)
+  local ahead, untilExpiry = placeOf(lock, arrival)
   return { WAITING, ahead, untilExpiry, (ahead == 0 and lock.mode == FOREIGN) and 1 or 0 }
 end
 
 -- Handles a claim that the store does not know yet.
-local function admit(operation, lock, queue, head, record)
+local function admit(operation, lock, head, record)
   local _, limit, ttl = termsOf(record)
   local limitInUse = lock.count > 0 and lock.limit or head and select(2, termsOf(head))
   if limitInUse and limitInUse ~= limit then
@@ -27,49 +27,49 @@ local function admit(operation, lock, queue, head, record)
     return BUSY
   end
   local arrival = nextToken()
-  call('ZADD', queue, digits(arrival), record)
-  return keepWaiting(lock, queue, record, arrival)
+  redis.call('ZADD', KEYS[2], digits(arrival), record)
+  return keepWaiting(lock, record, arrival)
 end
 
 -- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
 -- it if it exists.
-local function acquire(operation, key, queue, record)
+local function acquire(operation, record)
   if inRestartGrace() then
-    return graceError
+    return inRestartGrace()
   end
-  dropExpired(queue)
-  local lock = readLock(key)
-  local head = advance(lock, queue)
+  dropExpired()
+  local lock = readLock()
+  local head = advance(lock)
   local token = tokenOf(lock, record)
   if token and isRevoked(lock, record) then
     return GONE -- its client never heard of the grant, and starts again
   elseif token then
-    extend(key, record)
+    extend(record)
     return token
-  elseif head and timeLeft(queue, record) then
-    return keepWaiting(lock, queue, record, call('ZSCORE', queue, record))
-  elseif operation == POLL or call('ZSCORE', queue, '-' .. idOf(record)) then
+  elseif head and timeLeft(record) then
+    return keepWaiting(lock, record, redis.call('ZSCORE', KEYS[2], record))
+  elseif operation == POLL or redis.call('ZSCORE', KEYS[2], '-' .. idOf(record)) then
     return GONE
   end
-  return admit(operation, lock, queue, head, record)
+  return admit(operation, lock, head, record)
 end
 
 -- Touches only the lock's own key, so that it can run while a Cluster slot moves.
-local function renew(key, record)
-  local lock = readLock(key)
+local function renew(record)
+  local lock = readLock()
   if not tokenOf(lock, record) then
     return GONE
   elseif isRevoked(lock, record) then
     return REVOKED
   end
-  extend(key, record)
+  extend(record)
   return DONE
 end
 
 -- Gives a holder the token that follows its record, and makes every later one higher.
-local function fence(key, recordAndToken)
+local function fence(recordAndToken)
   local record, token = match(recordAndToken, '^(.*) (%d+)$')
-  local lock = readLock(key)
+  local lock = readLock()
   if not tokenOf(lock, record) or isRevoked(lock, record) then
     return GONE
   end
@@ -79,47 +79,48 @@ local function fence(key, recordAndToken)
 end
 
 -- Removes a holder or a waiter, and hands over. TOMBSTONE also turns away a late copy of its request.
-local function release(operation, key, queue, record)
-  dropExpired(queue)
-  local lock = readLock(key)
+local function release(operation, record)
+  dropExpired()
+  local lock = readLock()
   local held = tokenOf(lock, record)
   if held then
     removeHolder(lock, record)
-    advance(lock, queue, true)
+    advance(lock, true)
   else
     -- Only the id goes at first, which makes the waiter look expired. If it is the
     -- head, advance then drops it and wakes the next, who would otherwise not know
     -- that it must now poll for a foreign holder's release.
-    call('ZREM', queue, idOf(record))
-    advance(lock, queue)
-    call('ZREM', queue, record)
+    redis.call('ZREM', KEYS[2], idOf(record))
+    advance(lock)
+    redis.call('ZREM', KEYS[2], record)
   end
   if operation == TOMBSTONE then
     local _, _, ttl = termsOf(record)
-    setExpiry(queue, '-' .. idOf(record), ttl)
+    setExpiry('-' .. idOf(record), ttl)
   end
   return held and DONE or GONE
 end
 
-local function perform(operation, key, queue, record)
+local function perform(operation, record)
   if operation == RENEW then
-    return renew(key, record)
+    return renew(record)
   elseif operation == FENCE then
-    return fence(key, record)
+    return fence(record)
   elseif operation == RELEASE or operation == TOMBSTONE then
-    return release(operation, key, queue, record)
+    return release(operation, record)
   elseif operation == INSPECT then
-    return inspect(key, queue)
+    return inspect()
   elseif operation == REVOKE then
-    return revoke(key, record)
+    return revoke(record)
   end
-  return acquire(operation, key, queue, record)
+  return acquire(operation, record)
 end
 
 operations = string.lower(operations)
 for i = 1, n do
   if not replies[i] then
-    local ok, reply = pcall(perform, byte(operations, i), KEYS[i], KEYS[n + i], ARGV[i + 1])
+    turnTo(i)
+    local ok, reply = pcall(perform, byte(operations, i), ARGV[i + 1])
     if not ok then
       reply = type(reply) == 'table' and reply.err or tostring(reply)
       if find(reply, 'READONLY', 1, true) then

@@ -4,40 +4,41 @@ local SNAPSHOT = -6
 
 -- Returns the time, the ms until the lock's key expires, its contents and its
 -- queue's. A foreign value may be a secret, so it stays here.
-local function inspect(key, queue)
-  local lock, holders = readLock(key), {}
+local function inspect()
+  local lock, holders = readLock(), {}
   if lock.mode == FOREIGN then
     holders = ''
   elseif lock.count > 0 then
-    holders = lock.value or call('ZRANGE', key, 0, -1, 'WITHSCORES')
+    holders = lock.value or redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')
   end
-  return { SNAPSHOT, nowMicros(), call('PTTL', key), holders, call('ZRANGE', queue, 0, -1, 'WITHSCORES') }
+  return { SNAPSHOT, nowMicros(), redis.call('PTTL', KEYS[1]), holders, redis.call('ZRANGE', KEYS[2], 0, -1, 'WITHSCORES') }
 end
 
 local function markRevoked(lock, id)
   if lock.mode == 'x' then
-    call('SET', lock.key, revokedForm(lock.value), 'KEEPTTL')
+    redis.call('SET', KEYS[1], revokedForm(lock.value), 'XX', 'KEEPTTL')
     return
   end
-  local holders = call('ZRANGEBYSCORE', lock.key, 0, '+inf', 'WITHSCORES')
+  local holders = redis.call('ZRANGEBYSCORE', KEYS[1], 0, '+inf', 'WITHSCORES')
   for i = 1, #holders, 2 do
     local holder = holders[i]
     if idOf(holder) == id and holder ~= revokedForm(holder) then
-      call('ZADD', lock.key, holders[i + 1], revokedForm(holder))
-      call('ZREM', lock.key, holder)
+      redis.call('ZADD', KEYS[1], digits(holders[i + 1]), revokedForm(holder))
+      redis.call('ZREM', KEYS[1], holder)
     end
   end
 end
 
 -- Leaves the holder's expiry alone: its work may still be running. Like a
 -- renewal, it touches only the lock's own key.
-local function revoke(key, record)
-  local lock = readLock(key)
+local function revoke(record)
+  local lock = readLock()
   if not tokenOf(lock, record) then
     return GONE
   end
-  keepFor(key, 1) -- a first write that a server out of memory allows
+  keepLockFor(1) -- a first write that a server out of memory allows
   markRevoked(lock, idOf(record))
-  tell(record, 'revoked ' .. key)
+  tell(record, 'revoked ' .. KEYS[1])
   return DONE
 end
+

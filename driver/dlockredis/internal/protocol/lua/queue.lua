@@ -7,18 +7,19 @@
 
 -- Every operation on a queue starts here. That makes its first write one that a
 -- server out of memory allows, so a release can still hand over.
-local function dropExpired(queue)
-  call('ZREMRANGEBYSCORE', queue, digits(-now()), '0')
+local function dropExpired()
+  redis.call('ZREMRANGEBYSCORE', KEYS[2], digits(-now()), '0')
 end
 
-local function setExpiry(queue, member, ttl)
-  call('ZADD', queue, digits(-(now() + ttl)), member)
-  keepFor(queue, ttl)
+local function setExpiry(member, ttl)
+  redis.call('ZADD', KEYS[2], digits(-(now() + ttl)), member)
+  local left = redis.call('PTTL', KEYS[2])
+  redis.call('PEXPIRE', KEYS[2], digits(math.max(left, tonumber(ttl))))
 end
 
 -- Returns the ms that a waiter has left, if it is alive.
-local function timeLeft(queue, record)
-  local negated = call('ZSCORE', queue, idOf(record))
+local function timeLeft(record)
+  local negated = redis.call('ZSCORE', KEYS[2], idOf(record))
   return negated and -negated - now()
 end
 
@@ -30,14 +31,14 @@ end
 -- Promotes waiters while they fit, and returns the record then at the head.
 -- A promoted waiter keeps its expiry: however late it hears, it knows that it
 -- holds until a TTL after its own last renewal, and a dead one blocks no longer.
-local function advance(lock, queue, callerIgnoresHead)
+local function advance(lock, callerIgnoresHead)
   local droppedPrevious = false
   while true do
-    local head = call('ZRANGEBYSCORE', queue, '(0', '+inf', 'LIMIT', '0', '1')[1]
+    local head = redis.call('ZRANGEBYSCORE', KEYS[2], '(0', '+inf', 'LIMIT', '0', '1')[1]
     if not head then
       return nil
     end
-    local left = timeLeft(queue, head)
+    local left = timeLeft(head)
     if left and (not admits(lock, head) or inRestartGrace()) then
       if droppedPrevious and lock.mode == FOREIGN then
         -- A foreign holder publishes no release, so the head of the queue polls.
@@ -49,7 +50,7 @@ local function advance(lock, queue, callerIgnoresHead)
     if left then
       notify(head, grant(lock, head, left))
     end
-    call('ZREM', queue, head, idOf(head)) -- last, so that a grant that fails costs no place
+    redis.call('ZREM', KEYS[2], head, idOf(head)) -- last, so that a grant that fails costs no place
     if left and callerIgnoresHead and lock.mode == 'x' then
       return nil -- nobody else fits, and looking would delay the hand-over
     end
@@ -60,9 +61,10 @@ end
 -- Returns how many are ahead of a waiter, and the ms until the first of the
 -- lock's claims expires. No message announces that, so waiters look then.
 -- Watching only the claim just ahead would miss what lies beyond a dead one.
-local function placeOf(lock, queue, arrival)
-  local waiterExpiry = -call('ZREVRANGEBYSCORE', queue, '0', '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
+local function placeOf(lock, arrival)
+  local waiterExpiry = -redis.call('ZREVRANGEBYSCORE', KEYS[2], '0', '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
   local holderExpiry = nextExpiry(lock)
-  local ahead = call('ZCOUNT', queue, '(0', '(' .. digits(arrival))
+  local ahead = redis.call('ZCOUNT', KEYS[2], '(0', '(' .. digits(arrival))
   return ahead, holderExpiry < 0 and waiterExpiry or math.min(waiterExpiry, holderExpiry)
 end
+

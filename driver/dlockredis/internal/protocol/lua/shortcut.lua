@@ -1,48 +1,26 @@
--- Most operations are on a mutex that nobody waits for. They are settled here,
--- in few commands, and before the functions below have cost anything to define.
--- Whatever is left without a reply takes the general path.
+-- Most operations are alone, and on a mutex that nobody waits for. They are settled
+-- here, in few commands, and before the functions below have cost anything to define.
 
-do
-  local ACQUIRE, TRY, RENEW, RELEASE = byte('ATNR', 1, 4)
-  local left, freed = n, {}
-  local holders = find(operations, '[NR]') and call('MGET', unpack(KEYS, 1, n))
-  local anyQueue = find(operations, '[ATR]') and call('EXISTS', unpack(KEYS, n + 1, 2 * n)) > 0
-  local token, suffix -- different keys can share a token
-
-  for i = 1, n do
-    local operation, record = byte(operations, i), ARGV[i + 1]
-    if operation == RENEW then
-      if holders[i] and find(holders[i], record, 1, true) == 1 then
-        call('PEXPIRE', KEYS[i], match(record, '%d+', 45))
-        replies[i], left = DONE, left - 1
-      end
-    elseif operation ~= RELEASE and operation ~= ACQUIRE and operation ~= TRY then
-      -- not for the shortcut
-    elseif anyQueue and (n == 1 or call('EXISTS', KEYS[n + i]) == 1) then
-      -- nor is a lock with waiters
-    elseif operation == RELEASE then
-      if holders[i] and find(holders[i], record, 1, true) == 1 then
-        freed[#freed + 1] = KEYS[i]
-        replies[i], left = DONE, left - 1
-      end
-    elseif not inRestartGrace() then
-      if not token then
-        token = nextToken()
-        suffix = format(' %d', token)
-      end
-      local stored = redis.pcall('SET', KEYS[i], record .. suffix, 'NX', 'PX', match(record, '%d+', 45))
-      if stored and stored.ok then
-        replies[i], left = token, left - 1
-      elseif stored and find(stored.err, 'OOM', 1, true) then
-        replies[i], left = stored.err, left - 1
-      end
+if operations == 'A' or operations == 'T' then
+  if redis.call('EXISTS', KEYS[1], KEYS[2]) == 0 and not inRestartGrace() then
+    local token = nextToken()
+    local stored = redis.pcall('SET', KEYS[1], ARGV[2] .. format(' %d', token), 'PX', match(ARGV[2], '%d+', 45))
+    if stored.ok then
+      replies[1] = token
+      return finish()
+    elseif find(stored.err, 'OOM', 1, true) then
+      return { stored.err }
     end
   end
-
-  if freed[1] then
-    call('DEL', unpack(freed))
-  end
-  if left == 0 then
-    return finish()
+elseif operations == 'N' or (operations == 'R' and redis.call('EXISTS', KEYS[2]) == 0) then
+  local holder = redis.call('MGET', KEYS[1])[1]
+  if holder and find(holder, ARGV[2], 1, true) == 1 then
+    if operations == 'N' then
+      redis.call('PEXPIRE', KEYS[1], match(ARGV[2], '%d+', 45))
+    else
+      redis.call('DEL', KEYS[1])
+    end
+    return { DONE }
   end
 end
+
