@@ -66,7 +66,7 @@ func TestCommandFromAnArchiveSells(t *testing.T) {
 // wantInstall installs a command from this clone's latest commit, as from a git URL.
 func wantInstall(t *testing.T, moduleDir, command string) (program string) {
 	bin, commit := t.TempDir(), strings.TrimSpace(run(t, root, nil, "git", "rev-parse", "HEAD"))
-	run(t, bin, []string{"GOBIN=" + bin, "GOFLAGS=-trimpath", "CGO_ENABLED=0"}, filepath.Join(root, "scripts/pin"), "go", "install", module+"/"+command+"@"+commit)
+	run(t, bin, []string{"GOBIN=" + bin}, filepath.Join(root, "scripts/pin"), "go", "install", module+"/"+command+"@"+commit)
 	program = filepath.Join(bin, filepath.Base(command))
 	testenv.Contains(t, run(t, bin, nil, program, "--version"), commit[:12])
 

@@ -37,7 +37,7 @@ func main() {
 			err = rdb.Set(ctx, key, sold+1, 0).Err()
 		}
 		if err != nil {
-			c.AbortWithError(http.StatusServiceUnavailable, err)
+			c.JSON(http.StatusServiceUnavailable, gin.H{"error": err.Error()})
 			return
 		}
 		c.JSON(http.StatusOK, gin.H{"sold": sold + 1})

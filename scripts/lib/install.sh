@@ -34,6 +34,8 @@ need_servers() {
   need initdb postgresql "brew install postgresql"
   need mariadbd mariadb-server-core "brew install mariadb"
   need my_print_defaults mariadb-client-core "brew install mariadb"
+  need pgbouncer pgbouncer "brew install pgbouncer"
+  need nutcracker nutcracker "brew install nutcracker"
   need nginx nginx "brew install nginx"
   need npm npm "brew install node"
 }

@@ -1,6 +1,7 @@
 # Runs steps side by side, and skips one whose inputs are those of a run that
 # passed on this machine. Sourced by scripts/test, which defines step_NAME for
-# each step, and "inputs NAME", which sets $paths to git's pathspecs for them.
+# each step; "inputs NAME", which sets $paths to git's pathspecs for them; and
+# $unhurried, the steps that take only the CPU that the others leave.
 
 # fingerprint STEP prints a hash of the step's inputs as they are in the working tree.
 # It fails if the step has none, and must always run.
@@ -51,8 +52,13 @@ run_steps() {
   logs=$(mktemp -d)
   trap 'rm -rf "$logs"' EXIT
   export logs rerun go_test_flags
-  # Most steps wait for leases to run out for much of their time, so more can run than there are cores.
-  printf '%s\n' "$@" | xargs -P "${DLOCK_STEPS_AT_ONCE:-3}" -n 1 scripts/test --step
+  local first=() second=()
+  for step; do
+    [[ " $unhurried " == *" $step "* ]] && second+=("$step") || first+=("$step")
+  done
+  ((${#second[@]} == 0)) || echo "${second[@]}" | nice -n 19 xargs -n 1 scripts/test --step &
+  ((${#first[@]} == 0)) || echo "${first[@]}" | xargs -P 2 -n 1 scripts/test --step
+  wait
   count() { cat "$logs"/*.outcome | grep -c "^$1" || true; }
   printf '\n' && cat "$logs"/*.outcome
   echo "$(count pass) passed, $(count FAIL) failed, $(count skip) skipped, in $SECONDS s"
