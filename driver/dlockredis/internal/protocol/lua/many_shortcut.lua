@@ -10,7 +10,9 @@ do
   -- SET NX alone would not do: on Kvrocks it overwrites the sorted set of a lock's readers.
   local obstacles = find(operations, '[ATR]') and { unpack(DECLARED, n + 1, 2 * n) }
   for i in string.gmatch(operations, '()[AT]') do
-    obstacles[#obstacles + 1] = DECLARED[i]
+    if not (holders and holders[i]) then
+      obstacles[#obstacles + 1] = DECLARED[i]
+    end
   end
   local anyObstacle = obstacles and call('EXISTS', unpack(obstacles)) > 0
 
@@ -31,7 +33,7 @@ do
         token = nextToken()
         suffix = format(' %d', token)
       end
-      local stored = redis.pcall('SET', key, record .. suffix, 'NX', 'PX', match(record, '%d+', 45)) -- this call may have just taken it
+      local stored = redis.pcall('SET', key, record .. suffix, 'NX', 'PX', match(record, '%d+', 45)) -- a mutex may have it
       if stored and stored.ok then
         replies[i], left = token, left - 1
       elseif stored and find(stored.err, 'OOM', 1, true) then
