@@ -61,7 +61,7 @@ func (cfg *Config) settings() (transport.Settings, error) {
 	switch {
 	case c.NoPrefix && c.Prefix != "":
 		err = store.Invalid("Prefix and NoPrefix are both set")
-	case !c.NoPrefix && (strings.HasPrefix(c.Prefix, protocol.OwnPrefix) || strings.HasPrefix(protocol.OwnPrefix, c.Prefix)):
+	case !c.NoPrefix && (strings.HasPrefix(c.Prefix, protocol.OwnPrefix) || strings.HasPrefix(protocol.OwnPrefix, c.Prefix)): //nolint:gocritic // either may be the longer
 		err = store.Invalid("the prefix %q overlaps the reserved %q", c.Prefix, protocol.OwnPrefix)
 	case !slices.Contains([]Endpoint{"", EndpointSingle, EndpointProxy, EndpointSlots}, c.Endpoint):
 		err = store.Invalid("the endpoint %.40q is not single, proxy or slots", c.Endpoint)

@@ -49,7 +49,7 @@ func sentinelClient(l *location) (redis.UniversalClient, error) {
 		return nil, err
 	}
 	opts := new(redis.FailoverOptions)
-	for _, f := range reflect.VisibleFields(reflect.TypeOf(*common)) {
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[redis.Options]()) {
 		if f.IsExported() {
 			setOption(opts, f.Name, reflect.ValueOf(*common).FieldByIndex(f.Index))
 		}

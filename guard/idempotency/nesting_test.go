@@ -60,7 +60,7 @@ func TestLossReachesNestedAndDetachedWork(t *testing.T) {
 			testenv.Is(t, context.Cause(work), dlock.ErrLost)
 		}
 		close(proceed)
-		testenv.Receive(t, nested)
+		testenv.OK(t, testenv.Receive(t, nested))
 		_, _, err := r.store.Do(context.WithoutCancel(ctx), r.request, r.mustNotRun)
 		testenv.Is(t, err, dlock.ErrLost)
 		return []byte("outer"), nil

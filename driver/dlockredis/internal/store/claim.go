@@ -112,14 +112,14 @@ func (c *Claim) remove(removal driverkit.Removal, done func(*transport.Op, error
 		verb = protocol.Tombstone
 	}
 	o := c.newOp(verb, func(o *transport.Op) {
+		var err error
 		if o.Fault != nil {
 			c.Life.RemovalFailed(removal, o.Fate())
-			done(o, o.Fault.Err)
+			err = o.Fault.Err
 		} else if c.Life.Removed(removal, o.Reply.Outcome != protocol.Gone || o.Resent) {
-			done(o, ErrGone)
-		} else {
-			done(o, nil)
+			err = ErrGone
 		}
+		done(o, err)
 	})
 	c.store.Router.Submit(o)
 	return o

@@ -79,8 +79,8 @@ func (a *acquisition) untilNextPoll(r protocol.Reply) time.Duration {
 	// Those far back look less often, so that many expiries in a row cause no storm.
 	pause = min(pause, max(r.NextExpiry, time.Duration(r.Ahead)*time.Millisecond)+time.Millisecond)
 	if r.BehindForeign || !a.store.subscription.Active() || !a.profile.DeliversMessages() {
-		place := time.Duration(r.Ahead + 1)
-		pause = min(pause, transport.Jitter(max(min(place*PollEvery, slowPoll), place*pollStep)))
+		place := r.Ahead + 1
+		pause = min(pause, transport.Jitter(max(min(time.Duration(place)*PollEvery, slowPoll), time.Duration(place)*pollStep)))
 	}
 	return pause
 }

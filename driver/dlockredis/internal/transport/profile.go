@@ -81,7 +81,7 @@ func (s *Server) recheckLater(used *Profile, near *protocol.Keys) {
 	if s.profile.Load() == used && !s.rechecking.Swap(true) {
 		go func() {
 			defer s.rechecking.Store(false)
-			s.check(near)
+			_, _ = s.check(near) // if it finds the server unfit, the next call checks again and says so
 		}()
 	}
 }
