@@ -15,6 +15,8 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/drivertest"
 	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
@@ -91,6 +93,38 @@ func TestProxyThatRoutesByTheFirstKeyGrantsNothingTwice(t *testing.T) {
 	locktest.WantDiagnosis(t, r.clientAt(front.Addr, Config{Endpoint: EndpointSingle}), "danger exclusion", "leave Endpoint")
 }
 
+func TestProxyWithAWeakHashIsFound(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	front := r.front(redistest.ByWeakHash)
+	for range 20 {
+		b := r.backend(redistest.Connect(t, &redis.Options{Addr: front.Addr}), Config{})
+		p, failure := b.store.Router.(store.OneServer).Profile(nil)
+		testenv.Equal(t, "the check's fault", failure, nil)
+		testenv.Equal(t, "the endpoint", p.Endpoint, transport.Proxy)
+		testenv.OK(t, b.Close())
+	}
+}
+
+func TestOperatorCanLookWhileRedisRefusesWrites(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	locktest.Take(t, r.client(longTTL).Mutex("k"))
+	r.do("config", "set", "min-replicas-to-write", 1)
+	defer r.do("config", "set", "min-replicas-to-write", 0)
+	testenv.Equal(t, "holders", len(locktest.Inspect(t, r.client(longTTL), "k").Holders), 1)
+}
+
+// answerInfo has a front answer INFO with text.
+func answerInfo(text string) redistest.Quirk {
+	return func(c *redistest.Command) error {
+		if c.Words[0] == "INFO" {
+			c.Words = []string{"ECHO", text}
+		}
+		return nil
+	}
+}
+
 func TestAddressThatBecomesAProxyIsCheckedAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -144,6 +178,8 @@ func TestUnfitServerIsRefusedWithItsCause(t *testing.T) {
 		"hangs up on EVAL":             redistest.HangUpOn("EVAL", "EVALSHA"),
 		"needs Lua scripts":            redistest.Refuse(errors.New("ERR This instance has Lua scripting support disabled"), "EVAL", "EVALSHA"),
 		"SET NX overwrites":            redistest.InScripts(`if args[4] == 'NX' then table.remove(args, 4) end return real(unpack(args))`),
+		"--lua-transaction-mode":       answerInfo("# Server\r\ngarnet_version:1.0.0\r\n"),
+		"several primaries":            answerInfo("# Replication\r\nrole:active-replica\r\n"),
 		"keys expire early":            redistest.InScripts(`if args[4] == 'PX' then args[5] = args[5] - args[5] % 1000 end return real(unpack(args))`),
 		"round their scores":           redistest.InScripts(`if args[1] == 'ZADD' then args[3] = string.format('%.7g', args[3]) end return real(unpack(args))`),
 		"reach different servers":      func(c *redistest.Command) error { c.Server = int(turn.Add(1) / 3 % 2); return nil },

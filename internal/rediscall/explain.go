@@ -15,7 +15,7 @@ import (
 // ErrUnfit marks a failure that lasts until the server or the client is set up differently.
 var ErrUnfit = fmt.Errorf("%w on this server", errors.ErrUnsupported)
 
-const needsLua = "dlock needs Lua scripts; turn them on, as with --lua on Garnet, or use another server"
+const needsLua = "dlock needs Lua scripts; turn them on, as with --lua --lua-transaction-mode on Garnet, or use another server"
 
 var remedies = []struct {
 	reply  *regexp.Regexp

@@ -33,6 +33,14 @@ func ByFirstKey(c *Command) error {
 	return nil
 }
 
+// ByWeakHash is like ByFirstKey, but keeps together keys that differ only in their last two bytes, as FNV on a ring tends to.
+func ByWeakHash(c *Command) error {
+	if keys := c.Keys(); len(keys) > 0 {
+		c.Server = int(sha256.Sum256([]byte(keys[0][:len(keys[0])-2]))[0] % 2)
+	}
+	return nil
+}
+
 // HangUpOn closes the connection at any of commands.
 func HangUpOn(commands ...string) Quirk { return Refuse(ErrHangUp, commands...) }
 

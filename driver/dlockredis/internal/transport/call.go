@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,8 +19,8 @@ const ReplicaTimeout = 500 * time.Millisecond
 // call performs ops in one round trip, and fills in their results.
 func (s *Server) call(ops []*Op) {
 	p, failure := s.Profile(ops[0].Keys)
-	if failure != nil && isReadOnly(failure.Cause) && ops[0].Verb == protocol.Inspect {
-		p = s.guess() // an operator may look at a replica
+	if failure != nil && ops[0].Verb == protocol.Inspect && (isReply(failure.Cause) || errors.Is(failure.Cause, errReplicasBehindProxy)) {
+		p = s.guess() // an operator may look even where the check cannot write, as on a replica
 	} else if failure != nil {
 		s.fail(ops, failure)
 		return

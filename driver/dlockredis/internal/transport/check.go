@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -48,7 +47,7 @@ func (s *Server) check(near *protocol.Keys) (*Profile, *Fault) {
 
 // guess returns a profile that is safe without a check.
 func (s *Server) guess() *Profile {
-	p := &Profile{Endpoint: cmp.Or(s.backend.Endpoint, Proxy), Info: Info{new(redis.InfoCmd)}, closures: s.closures()}
+	p := &Profile{Endpoint: cmp.Or(s.backend.Endpoint, Proxy), Info: Info{new(redis.InfoCmd)}, connections: s.connections()}
 	if s.inCluster() {
 		p.Endpoint = Cluster
 	}
@@ -69,9 +68,9 @@ func (s *Server) examine(near *protocol.Keys) (*Profile, error) {
 	p.Info = info
 
 	// The keys are named like locks', in case a proxy routes by prefix, unless the user may not have those.
-	name := s.backend.Prefix + protocol.ProbeName + rand.Text()
+	name := s.backend.Prefix + protocol.ProbeName
 	if s.inCluster() {
-		name = near.InSlot(protocol.ProbeName + rand.Text())
+		name = near.InSlot(protocol.ProbeName)
 	}
 	alike, err := s.findDialect(p, name)
 	if IsPermissionError(err) && !s.inCluster() {
@@ -90,7 +89,7 @@ func (s *Server) examine(near *protocol.Keys) (*Profile, error) {
 	case err != nil:
 		return nil, err
 	case p.Endpoint != Single && s.backend.Replicas > 0:
-		return nil, unfit("Replicas needs WAIT to reach the lock's own server, and this address has several behind it; leave Replicas out, or use a Cluster client")
+		return nil, errReplicasBehindProxy
 	case p.Endpoint != Single || s.backend.Replicas > 0:
 		return p, s.checkRouting(name)
 	}
@@ -99,11 +98,17 @@ func (s *Server) examine(near *protocol.Keys) (*Profile, error) {
 	return p, nil
 }
 
+var errReplicasBehindProxy = unfit("Replicas needs WAIT to reach the lock's own server, and this address did not show itself to be one server; " +
+	"leave Replicas out, or use a Cluster client")
+
 func unfit(reason string) error { return fmt.Errorf("%w: %s", rediscall.ErrUnfit, reason) }
 
 func (s *Server) judge(info Info) error {
 	if _, replicatesBothWays := info.Val()["CRDT"]; replicatesBothWays || info.Item("Replication", "role") == "active-replica" {
 		return unfit("it is one of several primaries that each take writes, so each could grant the same lock; use a database with one primary")
+	}
+	if info.Item("Server", "garnet_version") != "" && s.backend.Endpoint == "" {
+		return unfit("Garnet's scripts are atomic only with --lua --lua-transaction-mode, which dlock cannot see; start it so, and then state Endpoint (endpoint=single in a URL)")
 	}
 	if runID := info.Item("Server", "run_id"); s.hooks.Identify != nil && runID != "" {
 		if err := s.hooks.Identify(runID); err != nil {
@@ -121,8 +126,8 @@ func (s *Server) findDialect(p *Profile, name string) (alike bool, firstRefusal 
 		counters = []bool{false, true}
 	}
 	for _, slotCounter := range counters {
-		for _, noPublish := range []bool{false, true} {
-			d, lock := p.Dialect, protocol.KeysOf(name)
+		for _, noPublish := range []bool{false, false, true} { // twice, or one passing error would end all messages
+			d, lock := p.Dialect, protocol.KeysOf(name+rand.Text())
 			d.SlotCounter, d.NoPublish = slotCounter, noPublish
 			keys := []string{lock.Lock, lock.Queue, d.Counter(&lock)}
 			if s.inCluster() {
@@ -163,7 +168,7 @@ func (s *Server) findDialect(p *Profile, name string) (alike bool, firstRefusal 
 
 // findEndpoint writes many keys in one script, and looks for each in a script of its own.
 func (s *Server) findEndpoint(name string) (Endpoint, error) {
-	keys := numbered(name, probeKeys)
+	keys := randomKeys(name, probeKeys)
 	cmds := s.pipeline(slices.Concat([]*redis.Cmd{evalCmd(protocol.MarkAll, keys, markMillis)}, evalEach(protocol.TakeMark, keys)))
 	switch err := cmds[0].Err(); {
 	case isCrossSlot(err):
@@ -184,7 +189,7 @@ func (s *Server) findEndpoint(name string) (Endpoint, error) {
 // checkRouting makes sure that a key leads to the same place in every script,
 // alone or in a pipeline.
 func (s *Server) checkRouting(name string) error {
-	keys := numbered(name, probeKeys/2)
+	keys := randomKeys(name, probeKeys/2)
 	for _, cmd := range s.pipeline(evalEach(protocol.MarkOne, keys, markMillis)) {
 		if isRefusal(cmd.Err()) {
 			return nil // as for a user who may only look
@@ -212,10 +217,11 @@ func allFound(takes []*redis.Cmd) (all bool, _ error) {
 	return true, nil
 }
 
-func numbered(name string, n int) []string {
+// randomKeys differ in a long ending, since a weak hash would keep similar keys together.
+func randomKeys(name string, n int) []string {
 	keys := make([]string, n)
 	for i := range keys {
-		keys[i] = name + strconv.Itoa(i)
+		keys[i] = name + rand.Text()
 	}
 	return keys
 }

@@ -102,8 +102,6 @@ func isRedirection(err error) bool {
 	return redis.HasErrorPrefix(err, "MOVED ") || redis.HasErrorPrefix(err, "ASK ")
 }
 
-func isReadOnly(err error) bool { return redis.HasErrorPrefix(err, "READONLY ") }
-
 // crossSlot matches how servers and proxies say that a script's keys are not together.
 var crossSlot = regexp.MustCompile(`(?i)cross.?slot|(same|different|one) (hash )?(slot|shard|node|partition)`)
 

@@ -37,12 +37,15 @@ func (s *Server) AddPoolStats(total driver.PoolStats) driver.PoolStats {
 	return total
 }
 
-// closures counts the connections that go-redis has closed. It dials again only after one.
-func (s *Server) closures() (n uint32) {
+// connections counts what go-redis has done with them, which it reports in no other way.
+type connections struct{ dialled, closed uint32 }
+
+func (s *Server) connections() (c connections) {
 	for pool := s.Client.PoolStats(); pool != nil; pool = pipelinePool(pool) {
-		n += pool.StaleConns
+		c.dialled += pool.Misses
+		c.closed += pool.StaleConns
 	}
-	return n
+	return c
 }
 
 // pipelineStats is the index of the field PipelineStats, or nil. The types are

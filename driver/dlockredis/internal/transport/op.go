@@ -53,6 +53,10 @@ func (o *Op) Forward(to *Server, asking bool) { o.next, o.asking = to, asking }
 // Hops returns how often the op has been forwarded.
 func (o *Op) Hops() int { return o.hops }
 
+// mayBeMisplaced reports whether the reply would be wrong if it came from another
+// server than the lock's. One that found its claim there cannot be.
+func (o *Op) mayBeMisplaced() bool { return o.Fault == nil && o.Reply.Outcome != protocol.Done }
+
 // doubt replaces the op's result, which may be another server's, by failure.
 func (o *Op) doubt(failure *Fault) {
 	fault := *failure

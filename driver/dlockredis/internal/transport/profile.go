@@ -34,8 +34,8 @@ type Profile struct {
 	// deposed, or precede the replicas' acknowledgement. It then only prompts a poll.
 	TrustsMessages bool
 
-	closures uint32 // of connections, before the check
-	warned   atomic.Bool
+	connections connections // before the check
+	warned      atomic.Bool
 }
 
 // DeliversMessages is false behind a proxy, where a grant may be published on
@@ -54,36 +54,52 @@ func (s *Server) Profile(near *protocol.Keys) (*Profile, *Fault) {
 // verify runs after a call. Go-redis reconnects without a word, and the address
 // may by then lead to another kind of endpoint, where a call on many locks puts
 // them on the wrong server. So such a call counts only once a new check agrees.
+// A call on one lock is safe anywhere.
 func (s *Server) verify(used *Profile, ops []*Op, manyLocks bool) {
-	closures, refused := s.closures(), ops[0].Fault != nil && isCrossSlot(ops[0].Fault.Cause)
-	switch {
-	case closures == used.closures && !refused:
-		return
-	case !refused && (!manyLocks || !slices.ContainsFunc(ops, func(o *Op) bool { return o.Fault == nil })):
-		s.recheckLater(used, ops[0].Keys) // a call on one lock is safe anywhere, and one that failed has granted nothing
+	now, refused := s.connections(), ops[0].Fault != nil && isCrossSlot(ops[0].Fault.Cause)
+	if !refused && (now == used.connections || !manyLocks || !slices.ContainsFunc(ops, (*Op).mayBeMisplaced)) {
+		if now.closed != used.connections.closed && s.profile.Load() == used {
+			s.recheck(now, ops[0].Keys) // nothing waits for it
+		}
 		return
 	}
 	current, failure := s.profile.Load(), (*Fault)(nil)
-	if current == nil || current == used || current.closures < closures {
-		current, failure = s.check(ops[0].Keys)
+	if current == nil || current == used || current.connections != now {
+		r := s.recheck(now, ops[0].Keys)
+		<-r.done
+		current, failure = r.profile, r.failure
 	}
 	if failure == nil && current.Endpoint != used.Endpoint {
 		failure = faultEndpointChanged
 	}
-	if failure != nil {
-		for _, o := range ops {
+	for _, o := range ops {
+		if failure != nil && (refused || o.mayBeMisplaced()) {
 			o.doubt(failure)
 		}
 	}
 }
 
-func (s *Server) recheckLater(used *Profile, near *protocol.Keys) {
-	if s.profile.Load() == used && !s.rechecking.Swap(true) {
-		go func() {
-			defer s.rechecking.Store(false)
-			_, _ = s.check(near) // if it finds the server unfit, the next call checks again and says so
-		}()
+// A recheck is shared by the calls that have seen the same connections.
+type recheck struct {
+	after   connections
+	done    chan struct{}
+	profile *Profile
+	failure *Fault
+}
+
+func (s *Server) recheck(after connections, near *protocol.Keys) *recheck {
+	running := s.rechecking.Load()
+	if running != nil && running.after == after {
+		return running
 	}
+	r := &recheck{after: after, done: make(chan struct{})}
+	s.rechecking.Store(r)
+	go func() {
+		r.profile, r.failure = s.check(near)
+		s.rechecking.CompareAndSwap(r, nil)
+		close(r.done)
+	}()
+	return r
 }
 
 // Info is a server's answer to INFO.

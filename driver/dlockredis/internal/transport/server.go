@@ -39,7 +39,7 @@ type Server struct {
 	hooks   Hooks
 
 	profile    atomic.Pointer[Profile] // nil until a check has passed
-	rechecking atomic.Bool
+	rechecking atomic.Pointer[recheck]
 
 	// Renewals and polls come in bursts. A lane of their own keeps them from
 	// delaying a hand-over, and a flood of acquisitions from delaying them. Nor

@@ -93,7 +93,7 @@ func (s *Subscription) staySubscribed(log *slog.Logger) {
 
 // countFailure counts a subscription that never worked, unless nothing else works either.
 func (s *Subscription) countFailure(inARow int) int {
-	if err := s.publishPing(s.backend.Life); err != nil && !isReply(err) {
+	if err := s.publishPing(s.backend.Life); err != nil && !isRefusal(err) {
 		return 0
 	}
 	return inARow + 1

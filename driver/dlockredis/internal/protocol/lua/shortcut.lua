@@ -4,11 +4,11 @@
 if operations == 'A' or operations == 'T' then
   if redis.call('EXISTS', KEYS[1], KEYS[2]) == 0 and not inRestartGrace() then
     local token = nextToken()
-    local stored = redis.pcall('SET', KEYS[1], ARGV[2] .. format(' %d', token), 'PX', match(ARGV[2], '%d+', 45))
-    if stored.ok then
+    local stored = redis.pcall('SET', KEYS[1], ARGV[2] .. format(' %d', token), 'NX', 'PX', match(ARGV[2], '%d+', 45))
+    if stored and stored.ok then
       replies[1] = token
       return finish()
-    elseif find(stored.err, 'OOM', 1, true) then
+    elseif stored and find(stored.err, 'OOM', 1, true) then
       return { stored.err }
     end
   end
