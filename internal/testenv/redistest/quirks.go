@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // Keys returns a script's keys, or the one key of the plain commands that dlock sends.
@@ -89,9 +92,16 @@ func InScripts(body string) Quirk {
 	prelude := `local function altered(real) return function(...) local args = {...} ` + body + ` end end
 local redis = { call = altered(redis.call), pcall = altered(redis.pcall), error_reply = redis.error_reply }
 `
+	var hashes sync.Map // of the altered scripts, by those of the originals
 	return func(c *Command) error {
-		if c.Words[0] == "EVAL" {
+		switch c.Words[0] {
+		case "EVAL":
+			hashes.Store(redis.NewScript(c.Words[1]).Hash(), redis.NewScript(prelude+c.Words[1]).Hash())
 			c.Words[1] = prelude + c.Words[1]
+		case "EVALSHA":
+			if hash, known := hashes.Load(c.Words[1]); known {
+				c.Words[1] = hash.(string)
+			}
 		}
 		return nil
 	}

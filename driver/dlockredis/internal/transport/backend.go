@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
@@ -23,7 +24,9 @@ type Backend struct {
 	Settings
 	Recorder *protocol.Recorder
 	Life     context.Context // ends on Close
-	Close    func()
+
+	end        func()
+	background atomic.Int32 // goroutines
 
 	evictionWarning, replicationWarning sync.Once
 }
@@ -31,8 +34,26 @@ type Backend struct {
 // NewBackend returns the backend of a new client.
 func NewBackend(settings Settings) *Backend {
 	b := &Backend{Settings: settings, Recorder: protocol.NewRecorder()}
-	b.Life, b.Close = context.WithCancel(context.Background())
+	b.Life, b.end = context.WithCancel(context.Background())
 	return b
+}
+
+// inBackground runs work, which no caller waits for, on a goroutine of its own.
+func (b *Backend) inBackground(work func()) {
+	b.background.Add(1)
+	go func() {
+		defer b.background.Add(-1)
+		work()
+	}()
+}
+
+// Close gives the work in the background a moment to end. The application may
+// close its client next, and go-redis 9.7 then leaks a connection that is being dialled.
+func (b *Backend) Close() {
+	b.end()
+	for began := time.Now(); b.background.Load() > 0 && time.Since(began) < 100*time.Millisecond; {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // Check returns why the backend cannot serve req, if it cannot.

@@ -94,11 +94,11 @@ func (s *Server) recheck(after connections, near *protocol.Keys) *recheck {
 	}
 	r := &recheck{after: after, done: make(chan struct{})}
 	s.rechecking.Store(r)
-	go func() {
+	s.backend.inBackground(func() {
 		r.profile, r.failure = s.check(near)
 		s.rechecking.CompareAndSwap(r, nil)
 		close(r.done)
-	}()
+	})
 	return r
 }
 

@@ -125,7 +125,7 @@ func (s *Subscription) listen() error {
 		case quiet && s.Active() && s.hasWaiters():
 			// After a failover the subscription may be alive on the old primary,
 			// where no grant is published. So the test takes the same way as a grant.
-			go ping()
+			s.backend.inBackground(ping)
 		case quiet && s.Active():
 			_ = sub.Ping(ctx) // if that fails, so does the next read
 		case err != nil:
@@ -136,7 +136,7 @@ func (s *Subscription) listen() error {
 		switch received := received.(type) {
 		case *redis.Subscription: // also after go-redis has reconnected by itself
 			pinged = true
-			go ping()
+			s.backend.inBackground(ping)
 			s.notifyAll()
 			s.recheck("")
 		case *redis.Message:
