@@ -101,8 +101,8 @@ func TestWaiterBehindACycleIsNotItsVictim(t *testing.T) {
 	})
 }
 
-// crowd returns the work of n holders of a read lock on "r".
-func (r *rig) crowd(n int) (works []context.Context) {
+// readers returns the work of n holders of a read lock on "r".
+func (r *rig) readers(n int) (works []context.Context) {
 	for range n {
 		_, work := r.hold(r.Context(), r.client.RWMutex("r").Reader())
 		works = append(works, work)
@@ -112,7 +112,7 @@ func (r *rig) crowd(n int) (works []context.Context) {
 
 func TestCallsThatJoinAKnotLateAreSpared(t *testing.T) {
 	run(t, func(r *rig) {
-		readers := r.crowd(40)
+		readers := r.readers(40)
 		_, work := r.hold(r.Context(), r.rival.Mutex("b"))
 		spared := []*locktest.Waiter{r.nest(readers[0], r.client.Mutex("b"))}
 		writer := r.nest(work, r.rival.Mutex("r"))
@@ -125,7 +125,7 @@ func TestCallsThatJoinAKnotLateAreSpared(t *testing.T) {
 
 func TestManyCyclesThroughOneCallAreBrokenTogether(t *testing.T) {
 	run(t, func(r *rig) {
-		readers := r.crowd(200)
+		readers := r.readers(200)
 		_, work := r.hold(r.Context(), r.rival.Mutex("b"))
 		writer := r.nest(work, r.rival.Mutex("r"))
 		for _, reader := range readers {

@@ -66,7 +66,7 @@ func TestAcquireThatArrivesAfterItsReleaseIsTurnedAway(t *testing.T) {
 
 	calls := r.scriptCalls()
 	close(arrive)
-	testenv.Await(t, "the stray request has run", func() bool { return r.scriptCalls() > calls })
+	testenv.Await(t, "the late request has run", func() bool { return r.scriptCalls() > calls })
 	locktest.WantFree(t, r.client(longTTL).Mutex("k"))
 	for _, key := range r.keys() {
 		if r.rdb.PTTL(t.Context(), key).Val() <= 0 {

@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/go-zookeeper/zk"
+
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -18,7 +20,10 @@ func TestTryThatLosesARaceLeavesNoNode(t *testing.T) {
 	t.Parallel()
 	r, _ := startRig(t)
 	winner := r.client(longTTL).Mutex("k")
-	locktest.WantFree(t, winner)
+	locktest.WantFree(t, r.client(longTTL).Mutex("other"))
+	// A container could be swept meanwhile, and a new one reach the same version.
+	_, err := r.view.Create(r.root+"/k", nil, zk.FlagPersistent, zk.WorldACL(zk.PermAll))
+	testenv.OK(t, err)
 	client, proxy := r.proxied(longTTL)
 	won, deleting := make(chan struct{}), requestFor(opDelete)
 	joining := make(chan struct{}, 1)

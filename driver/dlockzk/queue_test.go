@@ -172,7 +172,7 @@ func TestRefusedCallMakesNoNode(t *testing.T) {
 
 func TestCrowdOfWaitersSharesItsListings(t *testing.T) {
 	t.Parallel()
-	const crowd = 500
+	const waiting = 500
 	r, _ := startRig(t)
 	client, proxy := r.proxied(longTTL)
 	locktest.Take(t, client.Mutex("k"))
@@ -181,12 +181,12 @@ func TestCrowdOfWaitersSharesItsListings(t *testing.T) {
 		listings.Add(int32(bytes.Count(c.Data, []byte(r.root+"/k\x00"))))
 		return true
 	})
-	for range crowd {
+	for range waiting {
 		locktest.Wait(t.Context(), client.Mutex("k"))
 	}
-	r.awaitClaims("k", 1+crowd)
-	if n := listings.Load(); n == 0 || n >= crowd {
-		t.Errorf("%d waiters made %d listings", crowd, n)
+	r.awaitClaims("k", 1+waiting)
+	if n := listings.Load(); n == 0 || n >= waiting {
+		t.Errorf("%d waiters made %d listings", waiting, n)
 	}
 }
 

@@ -94,10 +94,10 @@ func (p *Proxy) Cut() (heal func()) {
 // Once applies rule to the first chunk that matches, and to no other. The
 // channel is closed when that chunk has come.
 func (p *Proxy) Once(matches func(*Chunk) bool, rule Rule) (matched <-chan struct{}) {
-	var spent atomic.Bool
+	var used atomic.Bool
 	seen := make(chan struct{})
 	p.Apply(func(c *Chunk) bool {
-		if !matches(c) || spent.Swap(true) {
+		if !matches(c) || used.Swap(true) {
 			return true
 		}
 		close(seen)

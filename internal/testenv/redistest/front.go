@@ -92,7 +92,7 @@ func (f *Front) serve(life context.Context, client net.Conn, quirks []Quirk) {
 
 	for requests, subscribed := bufio.NewReader(client), false; ; {
 		_, words, err := readValue(requests)
-		if err != nil {
+		if err != nil || len(words) == 0 { // another test's server may be calling a port that used to be its peer's
 			return
 		}
 		c := &Command{Words: append([]string{strings.ToUpper(words[0])}, words[1:]...)}
