@@ -91,7 +91,7 @@ func (l *Locker) configure(opts []Option) error {
 	return nil
 }
 
-// soleKey is the key to name in an error about the lock as a whole.
+// soleKey is the key to name in an error about the lock as a whole, or "" if it has several.
 func (l *Locker) soleKey() string {
 	if len(l.keys) != 1 {
 		return ""

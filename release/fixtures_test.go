@@ -88,20 +88,20 @@ func wantLocks(t *testing.T, client *dlock.Client) {
 	var lines []string
 	for _, lock := range page.Locks {
 		testenv.OK(t, lock.Err)
-		line := lock.Key + ":"
+		words := []string{lock.Key + ":"}
 		for i, c := range slices.Concat(lock.Holders, lock.Waiters) {
 			if i == len(lock.Holders) {
-				line += " then"
+				words = append(words, "then")
 			}
-			line += " " + c.Identity + "/" + c.Mode.String() + c.Labels["note"]
+			words = append(words, c.Identity+"/"+c.Mode.String()+c.Labels["note"])
 			if c.Nesting != nil {
-				line += " holding " + c.Nesting.Holds[0].Key
+				words = append(words, "holding", c.Nesting.Holds[0].Key)
 			}
 			if c.Revoked {
-				line += " revoked"
+				words = append(words, "revoked")
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	testenv.Equal(t, "the locks", strings.Join(lines, "\n"), `mutex: old/exclusive, 锁 then old/exclusive holding outer {a}/b
 outer {a}/b: old/exclusive

@@ -127,11 +127,11 @@ func dumpNode(t *testing.T, conn *zk.Conn, path string) string {
 	testenv.OK(t, err)
 	sequence := func(name string) string { return name[strings.LastIndex(name, "-")+1:] }
 	slices.SortFunc(children, func(a, b string) int { return strings.Compare(sequence(a), sequence(b)) })
-	text := quotedLine(path, string(data), fmt.Sprint(stat.Version))
+	nodes := []string{quotedLine(path, string(data), fmt.Sprint(stat.Version))}
 	for _, child := range children {
-		text += dumpNode(t, conn, path+"/"+child)
+		nodes = append(nodes, dumpNode(t, conn, path+"/"+child))
 	}
-	return text
+	return strings.Join(nodes, "")
 }
 
 func recordShop(t *testing.T, dir, program, source string) {

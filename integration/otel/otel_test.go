@@ -83,10 +83,11 @@ func traceScene(t *testing.T, hideKeys bool) (lines []string) {
 		for _, s := range spans.Ended() {
 			line := fmt.Sprintf("%s{%s} %v child=%t %v %s", s.Name(), brief(s.Attributes()...), s.EndTime().Sub(s.StartTime()),
 				s.Parent().Equal(request.SpanContext()), s.Status().Code, s.Status().Description)
+			var events []byte
 			for _, e := range s.Events() {
-				line += fmt.Sprintf("%s{%s}", e.Name, brief(e.Attributes...))
+				events = fmt.Appendf(events, "%s{%s}", e.Name, brief(e.Attributes...))
 			}
-			lines = append(lines, line)
+			lines = append(lines, line+string(events))
 		}
 	})
 	return lines

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -34,7 +35,8 @@ func Explain(ctx context.Context, rdb redis.UniversalClient, err error) error {
 	}
 	for _, known := range remedies {
 		if errors.As(err, new(redis.Error)) && known.reply.MatchString(err.Error()) {
-			return fmt.Errorf("%w: %s: %w", ErrUnfit, known.remedy, err)
+			reply, _, _ := strings.Cut(err.Error(), ", with args beginning with") // which are our script
+			return fmt.Errorf("%w: %s: %s", ErrUnfit, reply, known.remedy)
 		}
 	}
 	return err

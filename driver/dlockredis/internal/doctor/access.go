@@ -35,7 +35,8 @@ func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *di
 	if err := d.ping(); transport.IsPermissionError(err) {
 		d.denied = append(d.denied, "PING, so subscriptions lapse, and hand-over and revocation are slower")
 	} else if err != nil {
-		d.Danger("reachability", rediscall.Explain(server.Deadline.Context(), server.Client, err).Error(), reachabilityFix(err))
+		explained := rediscall.Explain(server.Deadline.Context(), server.Client, err)
+		d.Danger("reachability", explained.Error(), reachabilityFix(explained))
 		return d
 	}
 	d.OK("reachability", "it answers")
@@ -58,7 +59,12 @@ func (d *diagnosis) ping() error {
 	return d.server.Process(redis.NewStatusCmd(context.Background(), "ping"))
 }
 
+const unfitFix = "do as the detail says; docs/hosted.md has each provider's settings"
+
 func reachabilityFix(err error) string {
+	if errors.Is(err, rediscall.ErrUnfit) {
+		return unfitFix
+	}
 	if transport.IsAuthError(err) {
 		return "give the right user and password, percent-encoded if they are in a URL"
 	}
@@ -77,7 +83,7 @@ func (d *diagnosis) checkAccess(ctx context.Context) {
 		d.Danger("exclusion", strings.ReplaceAll(err.Error(), "\n", ": "), "leave Endpoint (endpoint= in a URL) unset; if it is, give the locks one Redis server of their own")
 		return
 	case errors.Is(err, rediscall.ErrUnfit):
-		d.Danger("locking", err.Error(), "do as that says; docs/hosted.md has each provider's settings")
+		d.Danger("locking", err.Error(), unfitFix)
 		return
 	case isDenial(err):
 		d.Danger("permissions", "locking "+d.store.Backend.Prefix+d.keys[0]+" failed: "+err.Error(), permissionsFix)

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // checkSettings judges what the server says of itself. A managed one may leave
@@ -89,7 +90,7 @@ func (d *diagnosis) checkPersistence(ctx context.Context, info transport.Info) {
 }
 
 func fenceInstead(remedy string, failure error) string {
-	if errors.Is(failure, errors.ErrUnsupported) {
+	if errors.Is(failure, errors.ErrUnsupported) && !errors.Is(failure, rediscall.ErrUnfit) {
 		return "fence your writes, since this server does not allow " + remedy
 	}
 	return "fence your writes; " + remedy + " was tried, and did not work"
