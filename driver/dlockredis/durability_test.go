@@ -135,7 +135,9 @@ func TestUnacknowledgedReplicaIsWarnedAboutOnce(t *testing.T) {
 func TestEmptyRestartGivesTwoHoldersWithoutRestartGrace(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	first := locktest.Take(t, r.client(longTTL).Mutex("k"))
+	cutOff, proxy := r.proxied(longTTL)
+	first := locktest.Take(t, cutOff.Mutex("k"))
+	proxy.Cut() // or it would subscribe again, renew, and learn of its loss
 	r.server.Restart(t)
 	locktest.Take(t, r.client(longTTL).Mutex("k"))
 	testenv.OK(t, first.Err())
