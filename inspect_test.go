@@ -39,7 +39,7 @@ func TestRevocationThatOvertakesItsGrantIsHeardAtOnce(t *testing.T) {
 			defer locktest.Revoke(r, r.rival, key)
 			return call()
 		})
-		lease := locktest.Take(r, r.client.Mutex("k"))
+		lease := locktest.Wait(r.Context(), r.client.Mutex("k")).Lease(r) // a try could not start again
 		pass(0)
 		if locktest.Inspect(r, r.rival, "k").Holders[0].Revoked { // or it has already started again
 			testenv.Is(r, lease.Err(), dlock.ErrRevoked)
