@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/internal/parallel"
@@ -221,23 +222,41 @@ func TestDeadHolderAndWaitersDropOutTogether(t *testing.T) {
 	survivor.Lease(t)
 }
 
+// A claimCounter tells a test that its calls have reached the backend.
+type claimCounter struct {
+	*Backend
+	claims atomic.Int32
+}
+
+func (c *claimCounter) Claim(req driver.Request) (driver.Claim, error) {
+	c.claims.Add(1)
+	return c.Backend.Claim(req)
+}
+
 // Not parallel: it counts goroutines.
 func TestSilentServerHoldsUpNoCaller(t *testing.T) {
 	r := newRig(t)
-	client, proxy := r.proxied(longTTL)
+	proxy := r.proxy()
+	b := &claimCounter{Backend: r.backend(redistest.Connect(t, &redis.Options{Addr: proxy.Addr}), Config{})}
+	client := locktest.NewClient(t, b, dlock.Config{TTL: longTTL})
+	// A timer could end a call before it had asked the store anything, and its error would then name no outage.
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
 	goroutines := runtime.NumGoroutine()
 	heal := proxy.Cut()
 
 	var callers parallel.Group
 	for i := range 1000 {
 		callers.Go(func() {
-			_, err := client.Mutex(strconv.Itoa(i), dlock.WithWaitTimeout(200*time.Millisecond)).Lock(t.Context())
-			if !errors.Is(err, dlock.ErrUnavailable) || !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, dlock.ErrBusy) {
+			_, err := client.Mutex(strconv.Itoa(i)).Lock(ctx)
+			if !errors.Is(err, dlock.ErrUnavailable) || !errors.Is(err, context.Canceled) || errors.Is(err, dlock.ErrBusy) {
 				t.Errorf("got %v", err)
 			}
 		})
 	}
+	testenv.Await(t, "all have asked", func() bool { return b.claims.Load() == 1000 })
 	start := time.Now()
+	giveUp()
 	callers.Wait()
 	if time.Since(start) >= transport.CallTimeout {
 		t.Error("the callers waited for their calls to time out")
