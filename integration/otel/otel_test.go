@@ -104,5 +104,5 @@ func TestEachWaitIsASpanUnderTheCallers(t *testing.T) {
 }
 
 func TestSpanNamesItsKeysAndItsError(t *testing.T) {
-	testenv.Contains(t, traceScene(t, false)[2], `keys=["stock:secret`+"\uFFFD", "lock is busy")
+	testenv.Contains(t, strings.ReplaceAll(traceScene(t, false)[2], `"`, ""), `keys=[stock:secret`+"\uFFFD", "lock is busy") // only some versions quote
 }
