@@ -1,7 +1,8 @@
 # Runs steps side by side, and skips one whose inputs are those of a run that
 # passed on this machine. Sourced by scripts/test, which defines step_NAME for
 # each step; "inputs NAME", which sets $paths to git's pathspecs for them; and
-# $unhurried, the steps that take only the CPU that the others leave.
+# $unhurried, the steps that take only the CPU that the others leave; and
+# $compiling, those that mostly wait for the compiler, which does the same.
 
 # fingerprint STEP prints a hash of the step's inputs as they are in the working tree.
 # It fails if the step has none, and must always run.
@@ -30,20 +31,21 @@ fingerprint() (
 
 # run_step STEP records its outcome in $logs.
 run_step() {
-  local before status began=$SECONDS
+  local before status
   before=$(fingerprint "$1") || before=
   if [[ -n $before && -z $rerun && -e $cache/passed/$before ]]; then
     echo "skip  $1: it has passed with these inputs" | tee "$logs/$1.outcome"
     return
   fi
   set +e
-  (set -e && "step_$1") >"$logs/$1.log" 2>&1
+  TIMEFORMAT='%0R s, with %0U + %0S s of CPU'
+  { time (set -e && "step_$1") >"$logs/$1.log" 2>&1; } 2>"$logs/$1.time"
   status=$?
   set -e
   if ((status == 0)) && [[ -n $before && -z $go_test_flags && $(fingerprint "$1") == "$before" ]]; then
     mkdir -p "$cache/passed" && touch "$cache/passed/$before"
   fi
-  echo "$( ((status == 0)) && echo pass || echo FAIL)  $1, in $((SECONDS - began)) s" >"$logs/$1.outcome"
+  echo "$( ((status == 0)) && echo pass || echo FAIL)  $1, in $(<"$logs/$1.time")" >"$logs/$1.outcome"
   grep -v 'no test files' "$logs/$1.log" | cat - "$logs/$1.outcome" || true
 }
 
@@ -54,7 +56,13 @@ run_steps() {
   export logs rerun go_test_flags
   local first=() second=()
   for step; do
-    [[ " $unhurried " == *" $step "* ]] && second+=("$step") || first+=("$step")
+    if [[ " $compiling " == *" $step "* ]]; then
+      scripts/test --step "$step" &
+    elif [[ " $unhurried " == *" $step "* ]]; then
+      second+=("$step")
+    else
+      first+=("$step")
+    fi
   done
   ((${#second[@]} == 0)) || echo "${second[@]}" | nice -n 19 xargs -n 1 scripts/test --step &
   ((${#first[@]} == 0)) || echo "${first[@]}" | xargs -P 2 -n 1 scripts/test --step
