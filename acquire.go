@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/refusal"
 	"github.com/go-dlock/dlock/internal/renewal"
 )
 
@@ -15,11 +16,18 @@ import (
 // later key. No work has run, so the acquisition can start again.
 var errLapsed = fmt.Errorf("%w: the grant ran out before it could be used", ErrUnavailable)
 
-func (l *Locker) acquire(ctx context.Context, wait bool) (*Lease, error) {
+func (l *Locker) acquire(ctx context.Context, wait bool) (lease *Lease, err error) {
 	if len(l.client.observers) > 0 && ctx.Err() == nil {
-		return l.acquireObserved(ctx, wait)
+		lease, err = l.acquireObserved(ctx, wait)
+	} else {
+		lease, err = l.obtain(ctx, wait)
 	}
-	return l.obtain(ctx, wait)
+	if note := refusal.NoteIn(ctx); err == nil && note != nil {
+		note.Reported.Store(false)
+	} else if err != nil && l.invalid == nil { // which all calls share
+		l.client.explain(err, note)
+	}
+	return lease, err
 }
 
 func (l *Locker) obtain(ctx context.Context, wait bool) (*Lease, error) {

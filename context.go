@@ -111,10 +111,14 @@ func (o *ownership) nearest(c *Client, key string) *share {
 	return nil
 }
 
-// ginMarker is the key under which dlockgin stores the request's context in the
+// ginMarker is the key under which dlockgin stores a ginRequest in the
 // *gin.Context, whose Value finds only string keys. That object is pooled and
 // may by now serve another request, so the marker refuses and never grants.
 const ginMarker = "github.com/go-dlock/dlock.request"
+
+// A ginRequest returns the context of a request that holds a lock, and whether
+// ctx comes from a copy of its *gin.Context.
+type ginRequest = func(ctx context.Context) (request context.Context, copied bool)
 
 // An enclosing is what an acquisition's context says about the leases around it.
 type enclosing struct {
@@ -123,9 +127,22 @@ type enclosing struct {
 }
 
 func enclosingOf(ctx context.Context) enclosing {
-	from := enclosing{carried: ownershipIn(ctx)}
-	if request, ok := ctx.Value(ginMarker).(context.Context); ok {
-		from.behindGin = ownershipIn(request)
+	carried := ownershipIn(ctx)
+	ask, isGin := ctx.Value(ginMarker).(ginRequest)
+	if !isGin {
+		return enclosing{carried: carried}
 	}
-	return from
+	request, copied := ask(ctx)
+	if copied { // it is meant for a goroutine, which must wait its turn even if Gin falls back to the request's context
+		return enclosing{carried: carried.inside(ownershipIn(request))}
+	}
+	return enclosing{carried, ownershipIn(request)}
+}
+
+// inside returns the leases of o that come before those of outer.
+func (o *ownership) inside(outer *ownership) *ownership {
+	if o == nil || o == outer {
+		return nil
+	}
+	return &ownership{o.lease, o.outer.inside(outer)}
 }

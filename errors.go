@@ -11,7 +11,7 @@ import (
 // as does [errors.ErrUnsupported] for what a backend cannot do safely.
 var (
 	// ErrBusy means that others hold the lock or were waiting for it first. It
-	// never stands for an outage.
+	// never stands for an outage. [HolderOf] says who has the lock.
 	ErrBusy = driver.ErrBusy
 
 	// ErrUnavailable means that the store did not answer or refused to serve.

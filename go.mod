@@ -18,6 +18,7 @@ require (
 	golang.org/x/sync v0.1.0
 	golang.org/x/sys v0.20.0
 	golang.org/x/time v0.1.0
+	gorm.io/gorm v1.25.12
 )
 
 require (
@@ -38,6 +39,8 @@ require (
 	github.com/goccy/go-json v0.10.2 // indirect
 	github.com/golang/protobuf v1.5.0 // indirect
 	github.com/google/uuid v1.6.0 // indirect
+	github.com/jinzhu/inflection v1.0.0 // indirect
+	github.com/jinzhu/now v1.1.5 // indirect
 	github.com/jonboulle/clockwork v0.5.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/klauspost/cpuid/v2 v2.2.7 // indirect

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/lockkey"
 )
 
 type (
@@ -59,7 +60,7 @@ func (c *Client) list(ctx context.Context, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	keys = slices.DeleteFunc(keys, func(key string) bool { return key <= q.After || checkKey(key) != nil })
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key <= q.After || lockkey.Check(key) != nil })
 	slices.Sort(keys)
 
 	size := inspectBatch
@@ -90,7 +91,7 @@ func (c *Client) Inspect(ctx context.Context, key string) (LockInfo, error) {
 }
 
 func (c *Client) inspect(ctx context.Context, key string) (LockInfo, error) {
-	if err := checkKey(key); err != nil {
+	if err := lockkey.Check(key); err != nil {
 		return LockInfo{}, err
 	}
 	inspector, err := capability[driver.Inspector](ctx, c)
@@ -115,7 +116,7 @@ func (c *Client) Revoke(ctx context.Context, key, claimID string) error {
 }
 
 func (c *Client) revoke(ctx context.Context, key, claimID string) error {
-	if err := checkKey(key); err != nil {
+	if err := lockkey.Check(key); err != nil {
 		return err
 	}
 	if claimID == "" {

@@ -2,7 +2,6 @@ package dlock
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -10,25 +9,9 @@ const (
 	defaultTTL = 10 * time.Second
 	minTTL     = 100 * time.Millisecond
 
-	maxKeyBytes      = 1 << 10
 	maxIdentityBytes = 1 << 10
 	maxLabelBytes    = 4 << 10
-
-	// reservedPrefix begins the names of the backends' own records.
-	reservedPrefix = "dlock:"
 )
-
-func checkKey(key string) error {
-	switch {
-	case key == "":
-		return fmt.Errorf("%w: the key is empty", ErrInvalid)
-	case len(key) > maxKeyBytes:
-		return fmt.Errorf("%w: the key has %d bytes, over the limit of %d", ErrInvalid, len(key), maxKeyBytes)
-	case strings.HasPrefix(key, reservedPrefix):
-		return fmt.Errorf("%w: keys that start with %q are reserved", ErrInvalid, reservedPrefix)
-	}
-	return nil
-}
 
 func checkTTL(ttl time.Duration) error {
 	if ttl < minTTL {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/lockkey"
 )
 
 // A Locker describes a lock. It is immutable, cheap to make, safe for
@@ -73,7 +74,7 @@ func (l *Locker) configure(opts []Option) error {
 		return lockError("", fmt.Errorf("%w: there are no keys", ErrInvalid))
 	}
 	for _, key := range l.keys {
-		if err := checkKey(key); err != nil {
+		if err := lockkey.Check(key); err != nil {
 			return lockError(key, err)
 		}
 	}

@@ -42,9 +42,9 @@ func (l *lab) middleware(ctx context.Context, s *serverSet) error {
 		{"none", func(*gin.Context) {}, rand.Text, 0},
 		{"RateLimit", dlockgin.RateLimit(limiter), rand.Text, 1},
 		{"Lock", dlockgin.Lock(locks, dlockgin.Key("k")), rand.Text, 2},
-		{"Idempotent, first", dlockgin.Idempotent(store), rand.Text, 2},
+		{"Idempotent, first", dlockgin.Idempotent(store), rand.Text, 3},
 		{"Idempotent, repeat", dlockgin.Idempotent(store), same, 1},
-		{"Debounce, first", dlockgin.Debounce(store, time.Second), rand.Text, 2},
+		{"Debounce, first", dlockgin.Debounce(store, time.Second), rand.Text, 4},
 	}
 
 	medians, err := l.interleave(ctx, len(routes), func(i int) (figures, error) { return l.requests(ctx, routes[i]) })

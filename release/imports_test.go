@@ -13,7 +13,7 @@ import (
 var layers = []string{
 	`^cmd/dlock$`, `^cmd/dlock/internal/cli`, `^cmd/dlock/internal/admin`, `^cmd/dlock/internal/(console|shop|demoapps)`,
 	`^cmd/dlock/internal/access`, `^cmd/dlock/internal/(database|httpapi)`, `^cmd/`, `^internal/(testenv|supervise|display)`,
-	`^(middleware|observe)/`, `^guard/`, `^internal/trywait`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
+	`^(middleware|observe)/`, `^guard/`, `^internal/(trywait|fencedtx)`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
 }
 
 func layerOf(path string) int {

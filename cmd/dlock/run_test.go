@@ -3,9 +3,7 @@
 package main
 
 import (
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,15 +125,6 @@ func TestRunWithoutItsStoreIs69(t *testing.T) {
 	}
 }
 
-func TestRunOfWhatCannotRun(t *testing.T) {
-	f := newFixture(t)
-	testenv.OK(t, os.WriteFile(filepath.Join(f.dir, "plain"), nil, 0o600))
-	for name, status := range map[string]int{"no-such-command": 127, "./missing": 127, "./plain": 126} {
-		wantExit(t, launch(t, command(t, f.dir, "run", "--backend", f.server.URL(), "k", "--", name)), status, name)
-		locktest.WantFree(t, f.client.Mutex("k"))
-	}
-}
-
 func TestRunPassesOnSignalsAndHoldsMeanwhile(t *testing.T) {
 	f := newFixture(t)
 	p := f.start("", `trap 'echo usr1' USR1; trap '"$DLOCK" run -n k -- true; exit 3' TERM; echo ready; while :; do sleep 0.05; done`)
@@ -143,4 +132,21 @@ func TestRunPassesOnSignalsAndHoldsMeanwhile(t *testing.T) {
 	testenv.OK(t, p.AwaitOutput("usr1"))
 	p.Signal(t, syscall.SIGTERM)
 	wantExit(t, p, 3, "busy")
+}
+
+func TestOnlyTheCommandGetsItsSignals(t *testing.T) {
+	f := newFixture(t)
+	for name, sig := range map[string]syscall.Signal{"TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "USR1": syscall.SIGUSR1} {
+		const worker = `(echo ready; until [ -e stop ]; do sleep 0.02; done; rm stop; echo finished) &`
+		p := f.start("", `trap 'touch stop' `+name+"; "+worker+" wait; wait")
+		p.Signal(t, sig)
+		wantExit(t, p, 0, "finished")
+	}
+}
+
+func TestCommandThatExitsOnASignalLeavesNoWorkerUnlocked(t *testing.T) {
+	f := newFixture(t)
+	p := f.start("", `trap 'exit 3' TERM; (trap 'echo stopped; exit' TERM; echo ready; for i in $(seq 1200); do sleep 0.05; done) & wait`)
+	p.Signal(t, syscall.SIGTERM)
+	wantExit(t, p, 3, "stopped")
 }

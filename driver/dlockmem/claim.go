@@ -1,6 +1,7 @@
 package dlockmem
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"github.com/go-dlock/dlock/driver"
 )
 
-var errExpired = fmt.Errorf("%w: it had expired", driver.ErrLost)
+var errExpired = fmt.Errorf("%w: it had expired, or the store forgot it", driver.ErrLost)
 
 // A claim's state is guarded by its backend's mutex.
 type claim struct {
@@ -30,18 +31,26 @@ type claim struct {
 }
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
+	if err := c.backend.awaitService(ctx, c.req.Wait); err != nil {
+		return driver.Grant{}, err
+	}
 	queued, err := c.enter()
+	if queued {
+		err = c.awaitTurn(ctx)
+	}
 	if err != nil {
 		return driver.Grant{}, err
 	}
-	if queued {
-		select {
-		case <-c.turn:
-		case <-ctx.Done():
-			return driver.Grant{}, driver.ErrBusy
-		}
-	}
 	return c.grant, nil
+}
+
+func (c *claim) awaitTurn(ctx context.Context) error {
+	select {
+	case <-c.turn:
+		return c.backend.awaitService(ctx, true)
+	case <-ctx.Done():
+		return cmp.Or(c.backend.awaitService(ctx, false), driver.ErrBusy)
+	}
 }
 
 func (c *claim) enter() (queued bool, err error) {
@@ -75,9 +84,12 @@ func (c *claim) renew() (driver.Term, error) {
 	c.backend.mu.Lock()
 	defer c.backend.mu.Unlock()
 	now := time.Now()
-	if !c.holdsAt(now) {
+	switch {
+	case c.backend.outages > 0:
+		return driver.Term{}, errOutage
+	case !c.holdsAt(now):
 		return driver.Term{}, errExpired
-	} else if c.revoked {
+	case c.revoked:
 		return driver.Term{}, driver.ErrRevoked
 	}
 	c.expires = now.Add(c.req.TTL)
@@ -90,6 +102,9 @@ func (c *claim) Release(report func(error)) { report(c.release()) }
 func (c *claim) release() error {
 	c.backend.mu.Lock()
 	defer c.backend.mu.Unlock()
+	if c.holding && c.backend.outages > 0 {
+		return errOutage
+	}
 	lost := c.grant.Token != 0 && !c.released && !c.holdsAt(time.Now())
 	c.released = true
 	c.remove()
@@ -104,6 +119,13 @@ func (c *claim) reap() {
 	defer c.backend.mu.Unlock()
 	if !c.holdsAt(time.Now()) { // a renewal may have beaten us to the mutex
 		c.remove()
+	}
+}
+
+// recheck has the client renew at once. The caller does not hold the mutex.
+func (c *claim) recheck() {
+	if c.req.Recheck != nil {
+		c.req.Recheck(c.req.Key)
 	}
 }
 

@@ -13,7 +13,10 @@ import (
 )
 
 // Keys implements [driver.Inspector].
-func (b *Backend) Keys(_ context.Context, prefix string) (keys []string, _ error) {
+func (b *Backend) Keys(ctx context.Context, prefix string) (keys []string, _ error) {
+	if err := b.awaitService(ctx, false); err != nil {
+		return nil, err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key := range b.locks {
@@ -25,7 +28,10 @@ func (b *Backend) Keys(_ context.Context, prefix string) (keys []string, _ error
 }
 
 // Inspect implements [driver.Inspector].
-func (b *Backend) Inspect(_ context.Context, keys []string) ([]driver.LockInfo, error) {
+func (b *Backend) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo, error) {
+	if err := b.awaitService(ctx, false); err != nil {
+		return nil, err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	infos, now := make([]driver.LockInfo, len(keys)), time.Now()
@@ -64,14 +70,15 @@ func (c *claim) describe(now time.Time) driver.ClaimInfo {
 func (c *claim) id() string { return fmt.Sprintf("%016x", c.serial) }
 
 // Revoke implements [driver.Revoker].
-func (b *Backend) Revoke(_ context.Context, key, id string) error {
+func (b *Backend) Revoke(ctx context.Context, key, id string) error {
+	if err := b.awaitService(ctx, false); err != nil {
+		return err
+	}
 	c := b.revoke(key, id)
 	if c == nil {
 		return driver.ErrNotHeld
 	}
-	if c.req.Recheck != nil {
-		c.req.Recheck(key)
-	}
+	c.recheck()
 	return nil
 }
 

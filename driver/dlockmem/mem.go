@@ -1,6 +1,7 @@
 // Package dlockmem keeps locks in the memory of one process: for unit tests,
 // and for a service that runs as a single instance. It orders, expires and
-// fences as the other backends do, and works under [testing/synctest].
+// fences as the other backends do, and works under [testing/synctest]. A test
+// can stage faults with [Backend.StartOutage] and [Backend.Lose].
 package dlockmem
 
 import (
@@ -18,6 +19,9 @@ type Backend struct {
 	locks     map[string]*lock // only those in use
 	lastToken int64
 	serial    int64 // of the latest claim; it follows the clock, so that no id recurs after a restart
+
+	outages  int           // that have started and not ended
+	restored chan struct{} // closed when the last of them ends
 }
 
 // New returns an empty store.

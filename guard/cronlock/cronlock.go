@@ -9,43 +9,44 @@ package cronlock
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/guard/cronlock/internal/runner"
 	"github.com/go-dlock/dlock/guard/internal/state"
-	"github.com/go-dlock/dlock/internal/trywait"
 )
 
-const guard = "cronlock"
+const guard = runner.Name
 
-// ErrStillRunning means that a run was skipped because an earlier one had not ended.
-var ErrStillRunning = errors.New("an earlier run is still going")
+var (
+	// ErrStillRunning means that a run was skipped because an earlier one had not ended.
+	ErrStillRunning = runner.ErrStillRunning
+
+	// ErrNotStarted is for a job to return, wrapped or not, if it has done
+	// nothing. Its time is then left to an instance that comes later.
+	ErrNotStarted = runner.ErrNotStarted
+)
 
 // Config holds a Guard's settings. A zero field takes its default.
 type Config struct {
-	// Wait is how long a run waits for an earlier one to end. The default is a second.
+	// Wait is how long each instance waits for an earlier run to end. The default is a second.
 	Wait time.Duration
 
 	// Retention is how long a scheduled time is remembered after it has come.
 	// Clocks may differ, and a run be late, by up to half of it. The default is 24 hours.
 	Retention time.Duration
 
-	// Namespace sets apart deployments that share a Redis.
+	// Namespace sets apart deployments that share a Redis. See [Guard.Key].
 	Namespace string
 }
 
 // A Guard decides which instance runs a job. It is safe for concurrent use, and needs no closing.
-type Guard struct {
-	locks *dlock.Client
-	taken state.Table
-	cfg   Config
-}
+type Guard runner.Runner
+
+func (g *Guard) runner() *runner.Runner { return (*runner.Runner)(g) }
 
 // NewMemory returns a guard that remembers only what this process has run, for
 // tests and single instances. A nil cfg means the defaults.
@@ -75,21 +76,18 @@ func newGuard(locks *dlock.Client, taken state.Table, given *Config) (*Guard, er
 	if err := state.CheckDuration(guard, "a retention", cfg.Retention); err != nil {
 		return nil, err
 	}
-	return &Guard{locks, taken, cfg}, nil
+	return (*Guard)(runner.New(locks, taken, cfg.Wait, cfg.Retention, cfg.Namespace)), nil
 }
 
-// Run runs job under the mutex on name, unless another call has taken the same
-// scheduled time. Pass the time that the schedule gives, not the clock's.
+// Run runs job under its lock, unless another call has taken the same scheduled
+// time. Pass the time that the schedule gives, not the clock's.
 //
 // A time that has been taken is no error. Any other reason not to run is, such
-// as [ErrStillRunning] or dlock.ErrUnavailable, and gives the time back, if it
-// can, for an instance that comes later. Once job has started, its time stays
-// taken even if it fails or its process dies. job's context ends if the lock is lost.
+// as [ErrStillRunning] or dlock.ErrUnavailable, and leaves the time to the other
+// instances. Once job has started, its time stays taken even if it fails or its
+// process dies. job's context ends if the lock is lost, and on [Guard.Shutdown].
 func (g *Guard) Run(ctx context.Context, name string, scheduled time.Time, job func(context.Context) error) (ran bool, err error) {
-	if time.Since(scheduled) > g.cfg.Retention/2 {
-		return false, state.Invalid(guard, fmt.Sprintf("%v is too long ago to tell whether %q ran then", scheduled, name))
-	}
-	return g.run(ctx, name, scheduled, 0, job)
+	return g.runner().Run(ctx, name, &runner.Tick{Start: scheduled}, job)
 }
 
 // OncePer is like Run, for the period that this instance's clock is in. Periods
@@ -98,46 +96,21 @@ func (g *Guard) OncePer(ctx context.Context, name string, period time.Duration, 
 	if err := state.CheckDuration(guard, "a period", period); err != nil {
 		return false, err
 	}
-	return g.run(ctx, name, time.Now().Truncate(period), period, job)
+	return g.runner().Run(ctx, name, &runner.Tick{Start: time.Now().Truncate(period), Period: period}, job)
 }
 
-// run takes the time before the lock. Otherwise those who come for a time that
-// is taken could keep the lock from one who comes for the next.
-func (g *Guard) run(ctx context.Context, name string, start time.Time, period time.Duration, job func(context.Context) error) (ran bool, err error) {
-	if job == nil {
-		return false, state.Invalid(guard, "the job is nil")
-	}
-	ours := "dlock1 " + rand.Text()
-	key := state.Key("cron", g.cfg.Namespace, name, strconv.FormatInt(start.UnixMilli(), 10), strconv.FormatInt(period.Milliseconds(), 10))
-	steady := context.WithoutCancel(ctx) // so that giving the time back cannot overtake taking it
-	taken, _, err := g.taken.Apply(steady, state.Change{
-		Key: key, Ours: ours, OrAbsent: true, Value: ours, TTL: max(time.Until(start.Add(period)), 0) + g.cfg.Retention,
-	})
-	if err == nil && !taken {
-		return false, nil
-	}
-	if err == nil {
-		ran, err = g.runAlone(ctx, name, job)
-		if ran {
-			return true, err
-		}
-	}
-	_, _, _ = g.taken.Apply(steady, state.Change{Key: key, Ours: ours}) // if it fails, err has reported the missed run
-	return false, fmt.Errorf("%s: %q did not run: %w", guard, name, err)
+// RunNow runs job by hand: under its lock, as Run does, but without taking a scheduled time.
+func (g *Guard) RunNow(ctx context.Context, name string, job func(context.Context) error) error {
+	_, err := g.runner().Run(ctx, name, nil, job)
+	return err
 }
 
-func (g *Guard) runAlone(ctx context.Context, name string, job func(context.Context) error) (ran bool, err error) {
-	ctx = dlock.WithoutLeases(ctx) // a job that starts itself would overlap itself
-	lease, err := trywait.Lock(ctx, g.locks.Mutex(name), g.cfg.Wait, trywait.IfBusy)
-	if errors.Is(err, dlock.ErrBusy) && ctx.Err() == nil {
-		return false, fmt.Errorf("%w: %w", ErrStillRunning, dlock.ErrBusy)
-	} else if err != nil {
-		return false, err
-	}
-	defer func() {
-		if lost := lease.Unlock(); errors.Is(lost, dlock.ErrLost) && !errors.Is(err, lost) {
-			err = errors.Join(lost, err)
-		}
-	}()
-	return true, job(lease.Context(ctx))
-}
+// Key returns the key of the named job's mutex, by which the job finds its lease
+// in its context: "name@namespace". A job also holds the mutex on its bare name,
+// unless the job of another namespace does.
+func (g *Guard) Key(name string) string { return g.runner().Key(name) }
+
+// Shutdown ends the contexts of the jobs that are running, and waits for them
+// until ctx ends. Later runs fail with dlock.ErrClosed, and leave their times to
+// the other instances. Stop the scheduler first, and shut the dlock client down last.
+func (g *Guard) Shutdown(ctx context.Context) error { return g.runner().Shutdown(ctx) }

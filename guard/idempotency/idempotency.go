@@ -47,7 +47,8 @@ type Config struct {
 	// Namespace sets apart deployments that share a Redis.
 	Namespace string
 
-	// Logger hears of keys that were lost during their work. The default is [slog.Default].
+	// Logger hears of keys that were lost during their work, and of results that
+	// could not be stored. The default is [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -97,6 +98,12 @@ type Request struct {
 
 	// Retention, if not 0, replaces the store's.
 	Retention time.Duration
+
+	// Series, if not empty, names requests of which only the latest can be
+	// repeated. A key runs anew if another key of its series has run since, as the
+	// last of "on", "off", "on" must. Which one is the latest is remembered for an
+	// hour longer than its result.
+	Series string
 }
 
 // Do runs work and keeps its result, or returns the result of the call that did.
@@ -107,6 +114,9 @@ type Request struct {
 // result to keep. Repeats get that error, as they do after too large a result.
 //
 // work's context ends if the key cannot be renewed, before a repeat can start.
+// If that happens, or the store has lost the key, the work may have run twice:
+// Do returns its result with an error that matches dlock.ErrLost.
+//
 // If work panics, the key is usable again after a TTL, as after a crash. A call
 // from inside work with the same key is part of that work, and simply runs.
 // Of two such calls at once, the second is [ErrInFlight].
@@ -121,12 +131,15 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload))}
 	ctx = context.WithValue(ctx, attemptKey{}, a)
 	if outer, nested := ctx.Value(runKey{s, a.ID}).(*run); nested && outer.keeper.Covers(ctx) && outer.join() {
-		defer outer.leave()
+		defer func() { _ = outer.leave() }() // the first call reports a loss
 		result, err = outer.nest(ctx, work)
 		return result, false, err
 	}
 
 	r := s.newRunning(a)
+	if req.Series != "" {
+		r.series = s.newSeries(req.Series, a.ID, retention)
+	}
 	ctx, found, err := r.begin(ctx)
 	if errors.Is(err, errTaken) {
 		result, err = found.answer(a.Fingerprint)
@@ -134,7 +147,11 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	} else if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", guard, err)
 	}
-	defer r.leave()
+	defer func() {
+		if lost := r.leave(); lost != nil && !errors.Is(err, lost) {
+			err = errors.Join(fmt.Errorf("%s: %w", guard, lost), err)
+		}
+	}()
 
 	result, err = r.run(ctx, work)
 	switch {

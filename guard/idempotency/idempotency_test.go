@@ -164,14 +164,37 @@ func TestOnEveryStore(t *testing.T) {
 func TestWorkThatIsCutOffEndsBeforeARepeatStarts(t *testing.T) {
 	link := statetest.NewLink(t)
 	cutOff, other := newRig(t, link.Proxied, idempotency.Config{}), newRig(t, link.Direct, idempotency.Config{})
-	testenv.OK(t, cutOff.do(func(ctx context.Context) ([]byte, error) {
+	testenv.Is(t, cutOff.do(func(ctx context.Context) ([]byte, error) {
 		heal := link.Cut()
 		testenv.Await(t, "a repeat runs", func() bool { return other.runs("second") })
 		testenv.Is(t, context.Cause(ctx), dlock.ErrLost)
 		heal()
 		return []byte("first"), nil
-	}))
+	}), dlock.ErrLost)
 	other.wantReplay("second")
+}
+
+func TestWorkIsToldThatItsRecordWasLost(t *testing.T) {
+	link := statetest.NewLink(t)
+	for name, meanwhile := range map[string]func(*rig){
+		"no repeat":                     func(*rig) {},
+		"a repeat with another result":  func(r *rig) { r.wantRun("second") },
+		"a repeat with the same result": func(r *rig) { r.wantRun("first") },
+	} {
+		var log testenv.Transcript
+		store, err := idempotency.NewRedis(link.Direct, &idempotency.Config{TTL: time.Hour, Logger: log.Logger()})
+		testenv.OK(t, err)
+		r := &rig{t, store, idempotency.Request{Key: name}}
+		result, _, err := store.Do(t.Context(), r.request, func(context.Context) ([]byte, error) {
+			testenv.OK(t, link.Direct.FlushAll(t.Context()).Err())
+			meanwhile(r)
+			return []byte("first"), nil
+		})
+		testenv.Equal(t, "the result", string(result), "first")
+		testenv.Equal(t, "a repeat ran once more", r.runs(""), false)
+		testenv.Await(t, "the loss is logged", func() bool { return log.Count("lease lost") == 1 })
+		testenv.Is(t, err, dlock.ErrLost)
+	}
 }
 
 func TestResultOutlastsAShortOutage(t *testing.T) {
@@ -195,7 +218,7 @@ func TestLostRepliesChangeNothing(t *testing.T) {
 	for _, step := range []string{"dlock1 running", "dlock1 done"} {
 		r.request.Key = step
 		lost := link.Once(func(c *testenv.Chunk) bool { return c.IsReply && bytes.Contains(c.Request, []byte(step)) }, testenv.Sever)
-		r.wantRun("result")
+		testenv.OK(t, r.do(func(context.Context) ([]byte, error) { return []byte("result"), nil }))
 		testenv.Receive(t, lost)
 		testenv.Await(t, "the result is stored", func() bool {
 			result, _ := r.repeat()

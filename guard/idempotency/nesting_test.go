@@ -50,7 +50,7 @@ func TestNestedCallKeepsRepeatsOutUntilItEnds(t *testing.T) {
 func TestLossReachesNestedAndDetachedWork(t *testing.T) {
 	link, proceed := statetest.NewLink(t), make(chan struct{})
 	r := newRig(t, link.Direct, idempotency.Config{})
-	testenv.OK(t, r.do(func(ctx context.Context) ([]byte, error) {
+	testenv.Is(t, r.do(func(ctx context.Context) ([]byte, error) {
 		detached, cancel := dlock.Detach(ctx)
 		defer cancel()
 		inner, nested := r.nest(ctx, proceed)
@@ -64,6 +64,6 @@ func TestLossReachesNestedAndDetachedWork(t *testing.T) {
 		_, _, err := r.store.Do(context.WithoutCancel(ctx), r.request, r.mustNotRun)
 		testenv.Is(t, err, dlock.ErrLost)
 		return []byte("outer"), nil
-	}))
+	}), dlock.ErrLost)
 	r.wantReplay("outer")
 }

@@ -23,6 +23,10 @@ func newRecord(state, fingerprint, rest string) record {
 	return record(recordVersion + " " + state + " " + fingerprint + " " + rest)
 }
 
+func (r record) isFinished() bool {
+	return strings.HasPrefix(string(r), recordVersion+" "+stateDone) || strings.HasPrefix(string(r), recordVersion+" "+stateNotKept)
+}
+
 // answer returns what r means for a repeat.
 func (r record) answer(fingerprint string) (result []byte, err error) {
 	switch fields := strings.SplitN(string(r), " ", 4); {

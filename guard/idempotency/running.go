@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -32,6 +33,10 @@ type running struct {
 	change state.Change // that renews it
 	keeper renewal.Keeper
 	key    runKey
+	series *series // nil if the request is in none
+	log    *slog.Logger
+
+	logLoss sync.Once
 
 	mu    sync.Mutex
 	calls int           // of Do that are under way: the first, and those nested in it
@@ -41,10 +46,12 @@ type running struct {
 func (s *Store) newRunning(a *Attempt) *running {
 	ours := string(newRecord(stateRunning, a.Fingerprint, rand.Text()))
 	r := &running{table: s.table, key: runKey{s, a.ID}, calls: 1, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
-	r.keeper = renewal.Keeper{Renew: r.renew, Lost: func(cause error) {
-		s.cfg.Logger.Warn("dlock: lease lost", "key", "idempotency "+a.ID, "cause", cause)
-	}}
+	r.log, r.keeper = s.cfg.Logger, renewal.Keeper{Renew: r.renew, Lost: r.lost}
 	return r
+}
+
+func (r *running) lost(cause error) {
+	r.logLoss.Do(func() { r.log.Warn("dlock: lease lost", "key", "idempotency "+r.key.id, "cause", cause) })
 }
 
 // begin writes the record, and returns the context for the work. If the key has
@@ -56,7 +63,11 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 	create, term := r.change, driver.Term{Start: time.Now(), Length: r.change.TTL}
 	create.OrAbsent = true
 	// It is seen through even if ctx ends, or the deletion that follows could overtake it.
-	applied, other, err := r.table.Apply(context.WithoutCancel(ctx), create)
+	steady := context.WithoutCancel(ctx)
+	applied, other, err := r.table.Apply(steady, create)
+	if err == nil && r.series != nil && (applied || record(other).isFinished()) {
+		applied, other, err = r.series.follow(steady, create, other)
+	}
 	if err == nil && !applied {
 		return nil, record(other), errTaken
 	}
@@ -68,7 +79,7 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 		err = errTooSlow
 	}
 	r.endAs("", 0)
-	r.write(*r.last, rollbackTimeout)
+	within(rollbackTimeout, func() { _ = r.insist(*r.last) }) // or it expires
 	return nil, "", err
 }
 
@@ -98,32 +109,69 @@ func (r *running) join() bool {
 	return r.calls > 0
 }
 
-// leave ends the record once no call is left, since a repeat must overlap none of them.
-func (r *running) leave() {
+// leave ends the record once no call is left, since a repeat must overlap none
+// of them. It returns the loss of the record, if that is known.
+func (r *running) leave() (lost error) {
 	r.mu.Lock()
 	r.calls--
 	calls, last := r.calls, r.last
 	r.mu.Unlock()
-	if calls > 0 {
+	if calls == 0 {
+		r.keeper.Stop(dlock.ErrReleased)
+	}
+	found := make(chan error, 2)
+	if err := r.keeper.Err(); errors.Is(err, dlock.ErrLost) {
+		r.lost(err)
+		found <- err
+	}
+	if calls == 0 && last != nil {
+		within(resultTimeout, func() { r.end(*last, found) })
+	}
+	select {
+	case lost = <-found:
+	default:
+	}
+	return lost
+}
+
+// end makes the last change, and sends on lost if the record had gone by then.
+//
+// It looks first, because the change cannot tell: it may be sent twice, and a
+// repeat that ran meanwhile may have stored the very same result.
+func (r *running) end(last state.Change, lost chan<- error) {
+	if last.Value == "" {
+		_ = r.insist(last) // or it expires
 		return
 	}
-	r.keeper.Stop(dlock.ErrReleased)
-	if last != nil {
-		r.write(*last, resultTimeout)
+	if err := r.renew(); errors.Is(err, dlock.ErrLost) {
+		r.lost(err)
+		lost <- err
+	}
+	if err := r.insist(last); err != nil {
+		r.log.Warn("dlock: a result was not stored, so its work may run twice", "key", "idempotency "+r.key.id, "cause", err)
 	}
 }
 
-// write tries for as long as the record could last, and waits for at most timeout.
-func (r *running) write(change state.Change, timeout time.Duration) {
-	done, giveUp := make(chan struct{}), time.Now().Add(timeout+r.change.TTL)
+// insist tries for as long as the record could last.
+func (r *running) insist(change state.Change) error {
+	giveUp := time.Now().Add(resultTimeout + r.change.TTL)
+	for pause := renewal.Backoff(0); ; pause = renewal.Backoff(pause) {
+		switch applied, found, err := r.table.Apply(context.Background(), change); {
+		case err == nil && !applied && found != change.Value:
+			return errGone
+		case err == nil || time.Now().After(giveUp):
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// within waits at most timeout for fn, which then goes on in the background.
+func within(timeout time.Duration, fn func()) {
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for pause := renewal.Backoff(0); ; pause = renewal.Backoff(pause) {
-			if _, _, err := r.table.Apply(context.Background(), change); err == nil || time.Now().After(giveUp) {
-				return
-			}
-			time.Sleep(pause)
-		}
+		fn()
 	}()
 	select {
 	case <-done:

@@ -12,6 +12,12 @@ import (
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
+type buckets interface {
+	// take removes cost tokens if there are that many, and returns how many are left.
+	take(ctx context.Context, key string, cost int) (taken bool, left float64, err error)
+	fill(ctx context.Context, key string) error
+}
+
 type memoryBuckets struct {
 	limit   Limit
 	buckets state.Expiring[*rate.Limiter]
@@ -28,6 +34,13 @@ func (m *memoryBuckets) take(_ context.Context, key string, cost int) (taken boo
 	taken, left = bucket.AllowN(now, cost), max(bucket.TokensAt(now), 0)
 	m.buckets.Set(key, bucket, 0, m.limit.timeFor(float64(m.limit.Burst)-left))
 	return taken, left, nil
+}
+
+func (m *memoryBuckets) fill(_ context.Context, key string) error {
+	m.buckets.Lock()
+	defer m.buckets.Unlock()
+	m.buckets.Set(key, nil, 0, 0)
+	return nil
 }
 
 // The script is our own because redis_rate's rounds its count of what remains:
@@ -53,4 +66,11 @@ func (r redisBuckets) take(ctx context.Context, key string, cost int) (taken boo
 		return false, 0, err
 	}
 	return reply[0] == 1, reply[1], nil
+}
+
+var fillScript = redis.NewScript("return redis.call('DEL', KEYS[1])")
+
+func (r redisBuckets) fill(ctx context.Context, key string) error {
+	_, err := r.server.Run(ctx, fillScript, key)
+	return err
 }

@@ -74,10 +74,8 @@ func (l Limit) timeFor(tokens float64) time.Duration {
 
 // A Limiter keeps a bucket for each key. It is safe for concurrent use, and needs no closing.
 type Limiter struct {
-	limit Limit
-
-	// take removes cost tokens if there are that many, and returns how many are left.
-	take func(ctx context.Context, key string, cost int) (taken bool, left float64, err error)
+	limit   Limit
+	buckets buckets
 }
 
 // NewMemory returns a limiter for this process alone.
@@ -86,7 +84,7 @@ func NewMemory(limit Limit) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Limiter{limit, (&memoryBuckets{limit: limit}).take}, nil
+	return &Limiter{limit, &memoryBuckets{limit: limit}}, nil
 }
 
 // NewRedis returns a limiter that shares its buckets with those of the same
@@ -100,7 +98,7 @@ func NewRedis(rdb redis.UniversalClient, limit Limit) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Limiter{limit, redisBuckets{limit, server}.take}, nil
+	return &Limiter{limit, redisBuckets{limit, server}}, nil
 }
 
 // Limit returns the limiter's limit, with the defaults filled in.
@@ -129,7 +127,7 @@ func (l *Limiter) Allow(ctx context.Context, key string, cost int) (Decision, er
 	if cost < 0 || cost > l.limit.Burst {
 		return Decision{}, state.Invalid(guard, fmt.Sprintf("a cost of %d is not from 0 to the burst of %d", cost, l.limit.Burst))
 	}
-	allowed, left, err := l.take(ctx, state.Key("rate", l.limit.Namespace, l.limit.Name, key), cost)
+	allowed, left, err := l.buckets.take(ctx, l.recordOf(key), cost)
 	if err != nil {
 		return Decision{}, fmt.Errorf("%s: %w", guard, err)
 	}
@@ -141,4 +139,16 @@ func (l *Limiter) Allow(ctx context.Context, key string, cost int) (Decision, er
 		d.NextToken = l.limit.timeFor(float64(d.Remaining+1) - left)
 	}
 	return d, nil
+}
+
+// Reset fills key's bucket, as after a correct login. An outage is dlock.ErrUnavailable.
+func (l *Limiter) Reset(ctx context.Context, key string) error {
+	if err := l.buckets.fill(ctx, l.recordOf(key)); err != nil {
+		return fmt.Errorf("%s: %w", guard, err)
+	}
+	return nil
+}
+
+func (l *Limiter) recordOf(key string) string {
+	return state.Key("rate", l.limit.Namespace, l.limit.Name, key)
 }

@@ -57,6 +57,14 @@ func TestOnEveryStore(t *testing.T) {
 				testenv.Is(t, err, dlock.ErrInvalid)
 			}
 		},
+		"a reset fills one caller's bucket": func(t *testing.T, rdb redis.UniversalClient) {
+			limiter := newLimiter(t, rdb, ratelimit.Limit{Rate: 3, Per: time.Hour})
+			allow(t, limiter, "li", 3)
+			allow(t, limiter, "wang", 3)
+			testenv.OK(t, errors.Join(limiter.Reset(t.Context(), "li"), limiter.Reset(t.Context(), "nobody")))
+			testenv.Equal(t, "left to the one", allow(t, limiter, "li", 1).Remaining, 2)
+			testenv.Equal(t, "left to the other", allow(t, limiter, "wang", 0).Remaining, 0)
+		},
 		"a full bucket gives exactly its burst, at any rate": func(t *testing.T, rdb redis.UniversalClient) {
 			for rate := 1; rate <= 40; rate++ {
 				limiter := newLimiter(t, rdb, ratelimit.Limit{Rate: rate, Burst: 5, Namespace: strconv.Itoa(rate)})

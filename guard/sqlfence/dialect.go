@@ -1,6 +1,7 @@
 package sqlfence
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -8,7 +9,8 @@ import (
 	"github.com/go-dlock/dlock"
 )
 
-// A Dialect is a kind of database.
+// A Dialect is a kind of database. The names that GORM and the drivers use will
+// do too: "postgres", "pgx", "mariadb" and "sqlite3".
 type Dialect string
 
 // The dialects. MySQL covers MariaDB.
@@ -28,6 +30,8 @@ type grammar struct {
 	forShare    string
 	takeTurns   string // at installing
 	numberedArg bool
+
+	hidesConflicts bool // a transaction may write a row that has changed since its snapshot
 }
 
 var dialects = map[Dialect]*queries{
@@ -39,17 +43,20 @@ var dialects = map[Dialect]*queries{
 	MySQL: grammar{
 		bytes: "VARBINARY(1024)", engine: " ENGINE = InnoDB ROW_FORMAT = DYNAMIC",
 		insertOnce: "INSERT IGNORE %s", orUpdate: "ON DUPLICATE KEY UPDATE", forUpdate: " FOR UPDATE", forShare: " LOCK IN SHARE MODE",
+		hidesConflicts: true,
 	}.queries(),
 	SQLite: grammar{ // it has one writer at a time
 		bytes: "BLOB", insertOnce: "INSERT %s ON CONFLICT DO NOTHING", orUpdate: "ON CONFLICT (name) DO UPDATE SET",
 	}.queries(),
 }
 
+var otherNames = map[Dialect]Dialect{"postgres": PostgreSQL, "pgx": PostgreSQL, "mariadb": MySQL, "sqlite3": SQLite}
+
 func (d Dialect) queries() (*queries, error) {
-	if q := dialects[d]; q != nil {
+	if q := dialects[cmp.Or(otherNames[d], d)]; q != nil {
 		return q, nil
 	}
-	return nil, fmt.Errorf("%w: there is no dialect %q", dlock.ErrInvalid, string(d))
+	return nil, fmt.Errorf("%w: there is no dialect %q, only postgresql, mysql and sqlite", dlock.ErrInvalid, string(d))
 }
 
 type queries struct {
@@ -57,16 +64,20 @@ type queries struct {
 	schema []string
 
 	raise, read, adoptDomain, readFloor, set string
+	lockRow, version                         string
 	findOld, raiseFloor                      string
 }
 
 // The tables are the stored format. A row's token is 0 only inside the
 // transaction that has just made it.
 //
-// Every read of a check is a locking one. Any other could miss a floor that was
-// raised since the transaction began, and in MySQL would fix what the whole
-// transaction sees, before a later check has waited for its own rows.
+// A second transaction under one token adds at least 1 to used_at, so that every
+// check changes its row, which checkSnapshot relies on.
+//
+// Tokens are compared by locking reads. Any other could miss a floor that was
+// raised since the transaction began.
 func (g grammar) queries() *queries {
+	upsert := "INSERT INTO dlock_fences (name, token, token_domain, used_at) VALUES (?, 0, '', 0) " + g.orUpdate
 	return &queries{
 		grammar: g,
 		schema: []string{
@@ -74,12 +85,16 @@ func (g grammar) queries() *queries {
 				"token_domain VARCHAR(255) NOT NULL, used_at BIGINT NOT NULL)" + g.engine,
 			"CREATE TABLE IF NOT EXISTS dlock_fence_state (id INTEGER NOT NULL PRIMARY KEY, token_domain VARCHAR(255) NOT NULL, token_floor BIGINT NOT NULL)" + g.engine,
 		},
-		raise: g.bind("INSERT INTO dlock_fences (name, token, token_domain, used_at) VALUES (?, 0, '', 0) " + g.orUpdate +
-			" used_at = ?, token = CASE WHEN dlock_fences.token < ? THEN ? ELSE dlock_fences.token END"),
+		raise: g.bind(upsert +
+			" used_at = CASE WHEN dlock_fences.token = ? AND dlock_fences.used_at >= ? THEN dlock_fences.used_at + 1 ELSE ? END," +
+			" token = CASE WHEN dlock_fences.token BETWEEN 1 AND ? THEN ? ELSE dlock_fences.token END"),
 		read:        g.bind("SELECT token, token_domain FROM dlock_fences WHERE name = ?" + g.forUpdate),
 		adoptDomain: g.bind(fmt.Sprintf(g.insertOnce, "INTO dlock_fence_state (id, token_domain, token_floor) VALUES (1, ?, 0)")),
 		readFloor:   "SELECT token_floor, token_domain FROM dlock_fence_state" + g.forShare,
 		set:         g.bind("UPDATE dlock_fences SET token = ?, token_domain = ?, used_at = ? WHERE name = ?"),
+
+		lockRow: g.bind(upsert + " used_at = dlock_fences.used_at"),
+		version: g.bind("SELECT token, used_at FROM dlock_fences WHERE name = ?"),
 
 		findOld:    g.bind("SELECT name, token FROM dlock_fences WHERE name > ? AND used_at < ? ORDER BY name LIMIT " + strconv.Itoa(pruneBatch)),
 		raiseFloor: g.bind("UPDATE dlock_fence_state SET token_floor = ? WHERE token_floor < ?"),

@@ -16,17 +16,9 @@ var (
 
 // A holder that has been overtaken cannot write.
 func Example() {
-	err := client.Mutex("stock:42").Do(context.Background(), func(ctx context.Context) error {
-		lease, _ := dlock.FromContext(ctx, "stock:42")
-		tx, err := db.BeginTx(ctx, nil)
-		if err != nil {
-			return err
-		}
-		if err := sqlfence.PostgreSQL.Check(ctx, tx, lease); err != nil {
-			return err // ErrStale after a pause, and tx is rolled back
-		}
-		// Read and write here.
-		return tx.Commit()
+	err := sqlfence.PostgreSQL.Do(context.Background(), client.Mutex("stock:42"), db, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "UPDATE products SET stock = stock - 1 WHERE id = 42")
+		return err
 	})
 	if err != nil {
 		log.Print(err)

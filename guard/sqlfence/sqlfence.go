@@ -1,16 +1,16 @@
 // Package sqlfence makes a database refuse the transactions of a stale lease.
 //
-// No lease stops a paused process from writing late. So call [Dialect.Check]
-// first in each transaction that a lock protects, before any read:
+// No lease stops a paused process from writing late. So run each transaction that
+// a lock protects through [Dialect.Do], or for GORM through package gormfence:
 //
-//	if err := sqlfence.PostgreSQL.Check(ctx, tx, lease); err != nil {
-//		return err
-//	}
+//	err := sqlfence.PostgreSQL.Do(ctx, client.Mutex("stock:42"), db, func(ctx context.Context, tx *sql.Tx) error {
+//		// Read and write through tx.
+//	})
 //
-// It raises the token that is stored for each of the lease's keys, or fails if
-// that is higher already. The row stays locked until the transaction ends, so a
-// later holder's transaction sees all of it or none. Checking only at the write
-// would still lose updates.
+// Its first step is [Dialect.Check], which raises the token that is stored for
+// each of the lease's keys, or fails if that is higher already. The row stays
+// locked until the transaction ends, so a later holder's transaction sees all of
+// it or none. Checking only at the write would still lose updates.
 //
 // [Dialect.Install] creates the two tables. The package imports no SQL driver.
 package sqlfence
@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/fencedtx"
 )
 
 var (
@@ -33,6 +34,11 @@ var (
 	// ErrDomain means that the database has tokens of another backend, which
 	// cannot be compared with the lease's. See [Dialect.Reset].
 	ErrDomain = errors.New("the database is fenced by tokens of another domain")
+
+	// ErrSnapshot means that the transaction began to read before it had the
+	// lock, and would not see what another holder has written since.
+	ErrSnapshot = errors.New("the transaction read before it had the lock, and its snapshot misses another holder's writes; " +
+		"take the lock first and then begin, as sqlfence's and gormfence's Do do")
 )
 
 // A Tx is a transaction: a [*sql.Tx], or in GORM, tx.Statement.ConnPool. It
@@ -42,11 +48,13 @@ type Tx interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// Check admits tx under lease, which must be exclusive. If it fails it rolls tx
-// back, so that nothing can be committed by mistake.
+// Check admits tx under lease, which must be exclusive. Call it before any read,
+// in a transaction that began under the lock. If it fails it rolls tx back, so
+// that nothing can be committed by mistake.
 //
 // The error matches dlock.ErrLost or dlock.ErrReleased if the lease is stale or
-// has ended, and [ErrDomain] if it is from another kind of backend.
+// has ended, [ErrDomain] if it is from another kind of backend, and [ErrSnapshot]
+// if tx began too early.
 func (d Dialect) Check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
 	transaction, ok := tx.(interface{ Rollback() error })
 	if !ok {
@@ -72,9 +80,17 @@ func (d Dialect) check(ctx context.Context, tx Tx, lease *dlock.Lease) error {
 	}
 	// Keys are sorted, so checks cannot deadlock.
 	keys := lease.Keys()
+	if _, unused := tx.(fencedtx.Unused); q.hidesConflicts && !unused {
+		if err := q.checkSnapshot(ctx, tx, keys); err != nil {
+			return explain(ctx, lease, err)
+		}
+	}
 	for _, key := range keys {
 		token, _ := lease.TokenFor(key)
-		if _, err := tx.ExecContext(ctx, q.raise, []byte(key), time.Now().Unix(), token, token); err != nil {
+		now := time.Now().Unix()
+		if _, err := tx.ExecContext(ctx, q.raise, []byte(key), token, now, now, token, token); isSerializationFailure(err) {
+			return &dlock.Error{Op: "fence", Key: key, Err: fmt.Errorf("%w: %w", ErrSnapshot, err)}
+		} else if err != nil {
 			return explain(ctx, lease, err)
 		}
 	}

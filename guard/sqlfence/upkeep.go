@@ -13,7 +13,7 @@ import (
 
 // Schema returns the statements that [Dialect.Install] runs, for a migration tool.
 func (d Dialect) Schema() []string {
-	if q := dialects[d]; q != nil {
+	if q, err := d.queries(); err == nil {
 		return slices.Clone(q.schema)
 	}
 	return nil
@@ -24,7 +24,7 @@ func (d Dialect) Schema() []string {
 func (d Dialect) Install(ctx context.Context, db *sql.DB) error {
 	q, err := d.queries()
 	if err == nil && q.takeTurns != "" {
-		err = transact(ctx, db, slices.Concat([]string{q.takeTurns}, q.schema))
+		err = execTogether(ctx, db, slices.Concat([]string{q.takeTurns}, q.schema))
 	} else if err == nil {
 		for _, statement := range q.schema {
 			_, err = db.ExecContext(ctx, statement)
@@ -40,7 +40,7 @@ func (d Dialect) Install(ctx context.Context, db *sql.DB) error {
 // tokens do not follow on from the old one's. It would also admit a stale
 // holder of the old backend, so stop all of those first, and any pruning.
 func (d Dialect) Reset(ctx context.Context, db *sql.DB) error {
-	return wrap("reset", transact(ctx, db, []string{"DELETE FROM dlock_fences", "DELETE FROM dlock_fence_state"}))
+	return wrap("reset", execTogether(ctx, db, []string{"DELETE FROM dlock_fences", "DELETE FROM dlock_fence_state"}))
 }
 
 const pruneBatch = 500
@@ -110,18 +110,15 @@ func (q *queries) delete(ctx context.Context, db *sql.DB, b batch, cutoff int64)
 	return result.RowsAffected()
 }
 
-func transact(ctx context.Context, db *sql.DB, statements []string) error {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // after a commit it does nothing
-	for _, statement := range statements {
-		if _, err := tx.ExecContext(ctx, statement); err != nil {
-			return err
+func execTogether(ctx context.Context, db *sql.DB, statements []string) error {
+	return transact(ctx, db, func(tx *sql.Tx) error {
+		for _, statement := range statements {
+			if _, err := tx.ExecContext(ctx, statement); err != nil {
+				return err
+			}
 		}
-	}
-	return tx.Commit()
+		return nil
+	})
 }
 
 func wrap(op string, err error) error {

@@ -1,6 +1,8 @@
 package fence
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"math"
 	"strings"
@@ -9,10 +11,12 @@ import (
 	"gorm.io/driver/mysql"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/guard/sqlfence/gormfence"
 	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -111,17 +115,92 @@ func misuse(r *rig) {
 	testenv.Contains(r, r.increment(r.lease(1, "k")).Error(), "dlock_fences")
 }
 
-func withGORM(r *rig) {
-	dialector := postgres.New(postgres.Config{Conn: r.db}) // whose SQL will do for SQLite
-	if r.dialect == sqlfence.MySQL {
-		dialector = mysql.New(mysql.Config{Conn: r.db})
+// A transaction reads, another holder commits, and only then does the first check.
+func earlySnapshot(r *rig) {
+	if r.dialect == sqlfence.SQLite { // where the first transaction keeps the other out
+		return
 	}
-	for i, prepare := range []bool{false, true} {
-		db, err := gorm.Open(dialector, &gorm.Config{PrepareStmt: prepare})
+	options := &sql.TxOptions{Isolation: sql.LevelRepeatableRead}
+	for _, row := range []struct {
+		key          string
+		other, token int64
+	}{{"new", 1, 2}, {"new", 3, 4}, {"new", 4, 4}, {"new", 4, 4}, {"not the last", 5, 5}} {
+		tx, err := r.db.BeginTx(r.Context(), options)
 		testenv.OK(r, err)
+		testenv.OK(r, tx.QueryRowContext(r.Context(), "SELECT n FROM counter").Scan(new(int)))
+		testenv.OK(r, r.increment(r.lease(row.other, row.key)))
+		err = r.dialect.Check(r.Context(), tx, r.lease(row.token, row.key, "z"))
+		testenv.Is(r, tx.Commit(), sql.ErrTxDone)
+		testenv.Is(r, err, sqlfence.ErrSnapshot)
+	}
+
+	tx, err := r.db.BeginTx(r.Context(), options) // an early one that has missed nothing
+	testenv.OK(r, err)
+	testenv.OK(r, tx.QueryRowContext(r.Context(), "SELECT n FROM counter").Scan(new(int)))
+	_, err = tx.ExecContext(r.Context(), "UPDATE counter SET n = 77")
+	testenv.OK(r, errors.Join(err, r.dialect.Check(r.Context(), tx, r.lease(9, "new", "newer")), tx.Commit()))
+	testenv.Equal(r, "the counter", r.counter(), 77)
+}
+
+func earlyBuyers(r *rig) {
+	r.exec("UPDATE counter SET n = 50")
+	mutex := locktest.NewClient(r, dlockmem.New(), dlock.Config{}).Mutex("stock")
+	buy := func(tx *gorm.DB) error {
+		var stock int
+		if err := tx.Raw("SELECT count(*) FROM counter").Scan(&stock).Error; err != nil {
+			return err
+		}
+		return mutex.Do(r.Context(), func(ctx context.Context) error {
+			lease, _ := dlock.FromContext(ctx, "stock")
+			if err := r.dialect.Check(ctx, tx.Statement.ConnPool, lease); err != nil {
+				return err
+			}
+			if err := tx.Raw("SELECT n FROM counter").Scan(&stock).Error; err != nil || stock == 0 {
+				return errors.Join(err, errors.New("sold out"))
+			}
+			return tx.Exec("UPDATE counter SET n = ?", stock-1).Error
+		})
+	}
+	var orders atomic.Int32
+	var buyers parallel.Group
+	for buyer := range 8 {
+		db := r.gorm(buyer%2 == 0)
+		buyers.Go(func() {
+			for range 10 {
+				if db.Transaction(buy) == nil {
+					orders.Add(1)
+				}
+			}
+		})
+	}
+	buyers.Wait()
+	testenv.Equal(r, "the orders", max(int(orders.Load()), 1), 50-r.counter())
+}
+
+func (r *rig) gorm(prepare bool) *gorm.DB {
+	dialector := postgres.New(postgres.Config{Conn: r.db})
+	switch r.dialect {
+	case sqlfence.MySQL:
+		dialector = mysql.New(mysql.Config{Conn: r.db})
+	case sqlfence.SQLite:
+		dialector = sqlite{dialector.(*postgres.Dialector)}
+	}
+	db, err := gorm.Open(dialector, &gorm.Config{PrepareStmt: prepare, Logger: logger.Discard})
+	testenv.OK(r, err)
+	return db
+}
+
+// PostgreSQL's SQL will do for SQLite, whose own driver for GORM needs cgo.
+type sqlite struct{ *postgres.Dialector }
+
+func (sqlite) Name() string { return "sqlite" }
+
+func withGORM(r *rig) {
+	for i, prepare := range []bool{false, true} {
+		db := r.gorm(prepare)
 		increment := func(lease *dlock.Lease) error {
 			return db.Transaction(func(tx *gorm.DB) error {
-				if err := r.dialect.Check(r.Context(), tx.Statement.ConnPool, lease); err != nil {
+				if err := sqlfence.Dialect(db.Name()).Check(r.Context(), tx.Statement.ConnPool, lease); err != nil {
 					return err
 				}
 				return tx.Exec("UPDATE counter SET n = n + 1").Error
@@ -131,5 +210,14 @@ func withGORM(r *rig) {
 		testenv.Is(r, increment(r.lease(8, "k")), sqlfence.ErrStale)
 		testenv.Is(r, r.dialect.Check(r.Context(), db.Statement.ConnPool, r.lease(9, "k")), dlock.ErrInvalid)
 		testenv.Equal(r, "the counter", r.counter(), i+1)
+
+		mutex := locktest.NewClient(r, dlockmem.New(), dlock.Config{}).Mutex("other")
+		nothing := func(context.Context, *gorm.DB) error { return nil }
+		testenv.OK(r, gormfence.Install(r.Context(), db))
+		testenv.Is(r, db.Transaction(func(tx *gorm.DB) error { return gormfence.Do(r.Context(), mutex, tx, nothing) }), dlock.ErrInvalid)
+		testenv.OK(r, gormfence.Do(r.Context(), mutex, db, func(ctx context.Context, tx *gorm.DB) error { return gormfence.Do(ctx, mutex, tx, nothing) }))
+		for _, err := range []error{gormfence.Do(r.Context(), nil, db, nothing), gormfence.Do(r.Context(), mutex, nil, nothing), gormfence.Do(r.Context(), mutex, db, nil)} {
+			testenv.Is(r, err, dlock.ErrInvalid)
+		}
 	}
 }

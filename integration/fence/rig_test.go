@@ -43,9 +43,17 @@ func TestOnEveryDatabase(t *testing.T) {
 			"another domain needs a reset":      otherDomain,
 			"pruning admits no stale lease":     pruning,
 			"pruning reaches open transactions": pruningUnderATransaction,
+			"an early snapshot is refused":      earlySnapshot,
+			"early buyers do not oversell":      earlyBuyers,
 			"GORM":                              withGORM,
 		} {
 			t.Run(name, func(t *testing.T) { test(newRig(t, server.NewDatabase(t))) })
+		}
+		for name, way := range ways {
+			t.Run("one call, with "+name, func(t *testing.T) {
+				r := newRig(t, server.NewDatabase(t))
+				oneCall(r, way(r))
+			})
 		}
 	})
 }

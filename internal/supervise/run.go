@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 )
 
 var passedOn = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+var ending = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
 
 // maxGrace bounds the time that a prompt stop leaves from TERM to KILL.
 const maxGrace = 10 * time.Second
@@ -29,6 +32,7 @@ type supervisor struct {
 	watchdog *watchdog
 
 	sawInterrupt bool
+	askedToEnd   bool // by a signal that only the command got
 }
 
 // Run runs cmd until it ends, or stops its process group before lease does. It
@@ -114,11 +118,14 @@ func (s *supervisor) stopGroup() {
 }
 
 func (s *supervisor) ended(status syscall.WaitStatus) *Outcome {
+	// A shell that a signal ends leaves its children at work, even if it catches
+	// the signal in order to exit. They must not carry on without the lock.
 	if status.Exited() {
+		if s.askedToEnd {
+			s.stopGroup()
+		}
 		return &Outcome{Status: status.ExitStatus()}
 	}
-	// A shell that a signal ends leaves its children at work. They must not
-	// carry on without the lock.
 	outcome := &Outcome{
 		Status:      signalStatus(status.Signal()),
 		Stopped:     s.isOverdue(),
@@ -138,7 +145,15 @@ func (s *supervisor) passOn(sig syscall.Signal) {
 	if sig == syscall.SIGTERM && s.manner == Patiently {
 		sig = syscall.SIGINT
 	}
-	s.group.signal(sig)
+	// The command's workers are its own to stop. But a terminal signals a whole job,
+	// and a shell that wraps a patient command would not pass the interrupt on.
+	fromKeyboard := (sig == syscall.SIGINT || sig == syscall.SIGQUIT) && s.terminal.isOurs()
+	if fromKeyboard || sig == syscall.SIGWINCH || s.manner == Patiently {
+		s.group.signal(sig)
+	} else {
+		_ = s.group.command.Signal(sig) // it may have just ended
+		s.askedToEnd = s.askedToEnd || slices.Contains(ending, sig)
+	}
 	if s.terminal.wanted {
 		s.group.signal(syscall.SIGCONT) // or it would stay pending
 	}

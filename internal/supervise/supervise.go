@@ -9,6 +9,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 )
 
@@ -49,22 +50,22 @@ func CatchSignals() Signals {
 	return signals
 }
 
-// Interruptible calls wait with a context that ends on a signal. It returns nil
-// if none came.
-func (s Signals) Interruptible(ctx context.Context, wait func(context.Context)) *Outcome {
+// Watch returns a context that ends on a signal, until stop is called. That
+// returns nil if none came, and the same each time.
+func (s Signals) Watch(ctx context.Context) (_ context.Context, stop func() *Outcome) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	returned := make(chan struct{})
+	stopped, outcome := make(chan struct{}), make(chan *Outcome)
 	go func() {
-		defer close(returned)
-		wait(ctx)
+		select {
+		case <-stopped:
+			outcome <- nil
+		case sig := <-s:
+			cancel()
+			outcome <- &Outcome{Status: signalStatus(sig.(syscall.Signal)), interrupted: sig == os.Interrupt}
+		}
 	}()
-	select {
-	case <-returned:
-		return nil
-	case sig := <-s:
-		cancel()
-		<-returned
-		return &Outcome{Status: signalStatus(sig.(syscall.Signal)), interrupted: sig == os.Interrupt}
-	}
+	return ctx, sync.OnceValue(func() *Outcome {
+		close(stopped)
+		return <-outcome
+	})
 }

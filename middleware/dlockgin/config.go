@@ -11,14 +11,13 @@ type config struct {
 	route.Settings
 	caller KeyFunc
 	cost   func(*gin.Context) (int, error)
+	labels func(*gin.Context) (map[string]string, error)
 	refuse func(*gin.Context, *problem.Details)
 }
 
 func newConfig(opts []Option) *config {
 	cfg := &config{Settings: route.Defaults()}
-	for _, opt := range opts {
-		opt(cfg)
-	}
+	route.Apply(&cfg.Settings, cfg, opts)
 	if cfg.refuse == nil {
 		cfg.refuse = func(c *gin.Context, p *problem.Details) { p.Write(c.Writer) }
 	}
@@ -36,4 +35,15 @@ func WithErrorHandler(handle func(c *gin.Context, p *problem.Details)) Option {
 // may read the body, and fail, as a [KeyFunc] may.
 func WithCost(cost func(*gin.Context) (int, error)) Option {
 	return func(cfg *config) { cfg.cost = cost }
+}
+
+// WithLabels has [Lock] and [ReadWrite] store what labels returns with each
+// request's lock, such as the name of its user. Operators see them, and a caller
+// that is refused gets them from [dlock.HolderOf]. They may total 4 KiB.
+func WithLabels(labels func(*gin.Context) map[string]string) Option {
+	return func(cfg *config) {
+		if labels != nil {
+			cfg.labels = func(c *gin.Context) (map[string]string, error) { return labels(c), nil }
+		}
+	}
 }

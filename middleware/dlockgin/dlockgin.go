@@ -16,6 +16,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -27,7 +28,11 @@ func about[T any](c *gin.Context, ask func(*gin.Context) (T, error)) func() (T, 
 		return nil
 	}
 	return func() (T, error) {
+		r := c.Request
 		answer, err := ask(c)
+		if c.Request != r { // the middleware goes on with r, and has yet to put its body back
+			*r, c.Request = *c.Request, r
+		}
 		if c.IsAborted() {
 			err = errAborted
 		}
@@ -37,11 +42,17 @@ func about[T any](c *gin.Context, ask func(*gin.Context) (T, error)) func() (T, 
 
 // next runs the rest of the chain with ctx and w.
 func next(ctx context.Context, c *gin.Context, w gin.ResponseWriter) {
-	writer, outer := c.Writer, c.Request.Context()
+	writer, outer, inner := c.Writer, c.Request, c.Request.WithContext(ctx)
 	defer func() { // for earlier middleware, which runs on after ctx has ended
-		c.Writer, c.Request = writer, c.Request.WithContext(outer)
+		route.CopyBack(outer, inner)
+		if replaced := c.Request; replaced == inner || replaced == nil {
+			c.Request = outer
+		} else {
+			c.Request = replaced.WithContext(route.WithAddedValues(outer.Context(), ctx, replaced.Context()))
+		}
+		c.Writer = writer
 	}()
-	c.Writer, c.Request = w, c.Request.WithContext(ctx)
+	c.Writer, c.Request = w, inner
 	c.Next()
 }
 

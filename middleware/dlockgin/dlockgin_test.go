@@ -2,6 +2,7 @@ package dlockgin_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -104,4 +105,60 @@ func TestLossReplacesGinsOwnAnswers(t *testing.T) {
 			testenv.Equal(t, "the body is the problem alone", strings.HasPrefix(response.Body.String(), `{"type":`), true)
 		}
 	})
+}
+
+func TestGoroutineWithACopyWaitsItsTurn(t *testing.T) {
+	for _, fallback := range []bool{false, true} {
+		fakeclock.Test(t, func(t *testing.T) {
+			client, router := locktest.NewClient(t, dlockmem.New(), dlock.Config{}), gin.New()
+			router.ContextWithFallback = fallback
+			entered, began := make(chan error), time.Now()
+			router.PUT("/", dlockgin.Lock(client, dlockgin.Key("k")), func(c *gin.Context) {
+				copied := context.WithoutCancel(c.Copy())
+				go func() {
+					entered <- client.Mutex("other").Do(copied, func(ctx context.Context) error {
+						testenv.OK(t, client.Mutex("other").TryDo(ctx, noWork))
+						return client.Mutex("k").Do(ctx, func(context.Context) error {
+							testenv.Equal(t, "it entered after", time.Since(began), time.Minute)
+							return nil
+						})
+					})
+				}()
+				time.Sleep(time.Minute)
+			})
+			send(router, http.MethodPut, "/", "")
+			testenv.OK(t, <-entered)
+		})
+	}
+}
+
+type userKey struct{}
+
+func TestRequestThatTheHandlerReplacedIsSeenEarlier(t *testing.T) {
+	client, router := locktest.NewClient(t, dlockmem.New(), dlock.Config{}), gin.New()
+	router.PUT("/", dlockgin.Lock(client, dlockgin.Key("outer")), func(c *gin.Context) {
+		c.Next()
+		ctx, cancel := dlock.Detach(c.Request.Context())
+		defer cancel()
+		testenv.OK(t, context.Cause(ctx))
+		testenv.Equal(t, "the user", fmt.Sprint(ctx.Value(userKey{})), "[Li]")
+		testenv.OK(t, client.Mutex("outer").TryDo(ctx, noWork))
+		c.Status(http.StatusAccepted)
+	}, dlockgin.Lock(client, dlockgin.Key("inner")), func(c *gin.Context) {
+		c.Request = c.Request.WithContext(context.WithValue(c.Request.Context(), userKey{}, []string{"Li"}))
+	})
+	testenv.Equal(t, "status", send(router, http.MethodPut, "/", "").Code, http.StatusAccepted)
+}
+
+func TestKeyFunctionMayReplaceTheRequest(t *testing.T) {
+	client, router := locktest.NewClient(t, dlockmem.New(), dlock.Config{}), gin.New()
+	router.PUT("/", dlockgin.Lock(client, func(c *gin.Context) (string, error) {
+		c.Request = c.Request.WithContext(context.WithValue(c.Request.Context(), userKey{}, "Li"))
+		key, err := c.GetRawData()
+		return string(key), err
+	}), func(c *gin.Context) {
+		body, _ := c.GetRawData()
+		c.String(http.StatusOK, "%s %s", c.Request.Context().Value(userKey{}), body)
+	})
+	testenv.Equal(t, "the answer", send(router, http.MethodPut, "/", "body").Body.String(), "Li body")
 }

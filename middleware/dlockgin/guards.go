@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/ratelimit"
+	"github.com/go-dlock/dlock/internal/refusal"
 	"github.com/go-dlock/dlock/middleware/internal/limiting"
 	"github.com/go-dlock/dlock/middleware/internal/replaying"
 )
@@ -30,8 +31,9 @@ func RateLimit(limiter *ratelimit.Limiter, opts ...Option) gin.HandlerFunc {
 // A repeat gets the first response, whatever its status, without Set-Cookie and
 // with "Idempotent-Replayed: true". It is answered 409 while the first request
 // runs, 422 if its query or body differs, and 410 if the response was too large
-// to keep. A refusal by other middleware of this package, a 429, and an error
-// with Retry-After are not kept, and leave the key usable.
+// to keep. A refusal by other middleware of this package or through
+// [problem.ForLock], a 429, and an error with Retry-After are not kept, and leave
+// the key usable. [WithKeepIf] can add to those.
 //
 // The handler's context does not end when the caller hangs up, so that a repeat
 // finds an outcome. Put it after authentication, and before Lock and any other
@@ -43,7 +45,8 @@ func Idempotent(store *idempotency.Store, opts ...Option) gin.HandlerFunc {
 
 // Debounce is like [Idempotent], for double clicks, and needs no header. A repeat
 // is a request with the same caller, method, path, query and body that comes
-// while the first runs, or within window of its end.
+// while the first runs, or within window of its end. Once the caller has sent
+// another through the same store, a request that has ended runs anew.
 func Debounce(store *idempotency.Store, window time.Duration, opts ...Option) gin.HandlerFunc {
 	cfg := newConfig(opts)
 	return cfg.runOnce(replaying.ByContent(store, window, cfg.Settings))
@@ -54,15 +57,16 @@ func (cfg *config) runOnce(once *replaying.Route) gin.HandlerFunc {
 		if !once.Covers(c.Request) {
 			return
 		}
-		ran := false
+		ran, status := false, c.Writer.Status()
 		cfg.answer(c, once.Serve(c.Writer, c.Request, about(c, cfg.caller), func(ctx context.Context, recorder *replaying.Recorder) {
 			ran = true
-			earlierErrors := len(c.Errors)
-			next(ctx, c, &recordedWriter{c.Writer, recorder, ctx})
-			if len(c.Errors) > earlierErrors && !c.Writer.Written() {
+			earlierErrors, w := len(c.Errors), &recordedWriter{c.Writer, recorder, ctx, status}
+			c.Set(refusal.NoteKey, refusal.NoteIn(ctx)) // for a handler that passes c to a lock
+			next(ctx, c, w)
+			if len(c.Errors) > earlierErrors && !w.Written() {
 				recorder.Abandon() // earlier middleware will answer for the error, and we would replay an empty 200
 			}
-			recorder.Start(c.Writer.Status())
+			recorder.Start(w.status)
 		}))
 		if !ran {
 			c.Abort()

@@ -20,7 +20,7 @@ type KeyFunc func(c *gin.Context) (string, error)
 
 // Key locks the same key for every request.
 func Key(key string) KeyFunc {
-	return func(*gin.Context) (string, error) { return key, nil }
+	return func(*gin.Context) (string, error) { return locking.Join(key, "") }
 }
 
 // Param locks prefix followed by the path parameter name, as the caller spelt
@@ -31,7 +31,7 @@ func Param(prefix, name string) KeyFunc {
 		if !found {
 			return "", route.Failed(fmt.Errorf("the route %q has no parameter %q", c.FullPath(), name))
 		}
-		return prefix + value, nil
+		return locking.Join(prefix, value)
 	}
 }
 
@@ -56,14 +56,14 @@ func lock(client *dlock.Client, shareReads bool, key KeyFunc, opts []Option) gin
 	cfg := newConfig(opts)
 	locked := locking.NewRoute(client, shareReads, cfg.Settings)
 	return func(c *gin.Context) {
-		cfg.answer(c, locked.Serve(c.Writer.Header(), c.Request, about(c, key), func(ctx context.Context, gate *locking.Gate) {
-			c.Set(marker, ctx)
+		cfg.answer(c, locked.Serve(c.Writer.Header(), c.Request, about(c, key), about(c, cfg.labels), func(ctx context.Context, gate *locking.Gate) {
+			c.Set(marker, func(from context.Context) (context.Context, bool) { return ctx, from.Value(gin.ContextKey) != c })
 			// Earlier middleware may have derived the request's context from c.
-			ctx = context.WithValue(ctx, marker, false) //nolint:staticcheck,revive // c.Value finds only plain strings
-			next(ctx, c, &gatedWriter{c.Writer, gate})
+			inner := context.WithValue(ctx, marker, false) //nolint:staticcheck,revive // c.Value finds only plain strings
+			next(inner, c, &gatedWriter{c.Writer, gate})
 		}))
 	}
 }
 
-// marker is the key by which package dlock tells that it was given c itself.
+// marker is the key by which package dlock tells that it was given c itself, or a copy.
 const marker = "github.com/go-dlock/dlock.request"

@@ -11,12 +11,26 @@ import (
 	"github.com/go-dlock/dlock/middleware/internal/replaying"
 )
 
-// A recordedWriter tells its recorder of the response.
+// A recordedWriter tells its recorder of the response. It keeps the status
+// itself, since the writer below may by now speak for another response, such as
+// that of earlier middleware whose time has run out.
 type recordedWriter struct {
 	gin.ResponseWriter
 	recorder *replaying.Recorder
 	ctx      context.Context
+	status   int
 }
+
+func (w *recordedWriter) WriteHeader(status int) {
+	if status > 0 && !w.Written() {
+		w.status = status
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *recordedWriter) Status() int { return w.status }
+
+func (w *recordedWriter) Written() bool { return w.recorder.Started() }
 
 func (w *recordedWriter) Write(data []byte) (int, error) {
 	w.recorder.Start(w.Status())
@@ -36,6 +50,7 @@ func (w *recordedWriter) Flush() {
 }
 
 func (w *recordedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	w.recorder.Start(w.status)
 	w.recorder.Abandon()
 	return w.ResponseWriter.Hijack()
 }

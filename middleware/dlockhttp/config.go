@@ -13,14 +13,13 @@ type config struct {
 	route.Settings
 	caller KeyFunc
 	cost   func(*http.Request) (int, error)
+	labels func(*http.Request) (map[string]string, error)
 	refuse func(http.ResponseWriter, *http.Request, *problem.Details)
 }
 
 func newConfig(opts []Option) *config {
 	cfg := &config{Settings: route.Defaults()}
-	for _, opt := range opts {
-		opt(cfg)
-	}
+	route.Apply(&cfg.Settings, cfg, opts)
 	if cfg.refuse == nil {
 		cfg.refuse = func(w http.ResponseWriter, _ *http.Request, p *problem.Details) { p.Write(w) }
 	}
@@ -38,4 +37,15 @@ func WithErrorHandler(handle func(w http.ResponseWriter, r *http.Request, p *pro
 // may read the body, and fail, as a [KeyFunc] may.
 func WithCost(cost func(*http.Request) (int, error)) Option {
 	return func(cfg *config) { cfg.cost = cost }
+}
+
+// WithLabels has [Lock] and [ReadWrite] store what labels returns with each
+// request's lock, such as the name of its user. Operators see them, and a caller
+// that is refused gets them from [dlock.HolderOf]. They may total 4 KiB.
+func WithLabels(labels func(*http.Request) map[string]string) Option {
+	return func(cfg *config) {
+		if labels != nil {
+			cfg.labels = func(r *http.Request) (map[string]string, error) { return labels(r), nil }
+		}
+	}
 }

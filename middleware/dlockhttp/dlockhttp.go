@@ -9,11 +9,14 @@
 package dlockhttp
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"reflect"
 
 	"github.com/felixge/httpsnoop"
 
+	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -29,11 +32,20 @@ func about[T any](r *http.Request, ask func(*http.Request) (T, error)) func() (T
 func (cfg *config) middleware(serve func(http.ResponseWriter, *http.Request, http.Handler) *problem.Details) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if refusal := serve(w, r, next); refusal != nil {
+			if next == nil {
+				cfg.refuse(w, r, cfg.Refuse(w.Header(), r, route.Failed(errors.New("the handler is nil"))))
+			} else if refusal := serve(w, r, next); refusal != nil {
 				cfg.refuse(w, r, refusal)
 			}
 		})
 	}
+}
+
+// serveWith has next serve r with ctx.
+func serveWith(ctx context.Context, next http.Handler, w http.ResponseWriter, r *http.Request) {
+	inner := r.WithContext(ctx)
+	defer route.CopyBack(r, inner)
+	next.ServeHTTP(w, inner)
 }
 
 // wrap is httpsnoop.Wrap with a hook for FlushError too, which that package has from version 1.1 on.

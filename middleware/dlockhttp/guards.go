@@ -34,8 +34,9 @@ func RateLimit(limiter *ratelimit.Limiter, opts ...Option) func(http.Handler) ht
 // A repeat gets the first response, whatever its status, without Set-Cookie and
 // with "Idempotent-Replayed: true". It is answered 409 while the first request
 // runs, 422 if its query or body differs, and 410 if the response was too large
-// to keep. A refusal by other middleware of this package, a 429, and an error
-// with Retry-After are not kept, and leave the key usable.
+// to keep. A refusal by other middleware of this package or through
+// [problem.ForLock], a 429, and an error with Retry-After are not kept, and leave
+// the key usable. [WithKeepIf] can add to those.
 //
 // The handler's context does not end when the caller hangs up, so that a repeat
 // finds an outcome. Put it after authentication, and before Lock and any other
@@ -47,7 +48,8 @@ func Idempotent(store *idempotency.Store, opts ...Option) func(http.Handler) htt
 
 // Debounce is like [Idempotent], for double clicks, and needs no header. A repeat
 // is a request with the same caller, method, path, query and body that comes
-// while the first runs, or within window of its end.
+// while the first runs, or within window of its end. Once the caller has sent
+// another through the same store, a request that has ended runs anew.
 func Debounce(store *idempotency.Store, window time.Duration, opts ...Option) func(http.Handler) http.Handler {
 	cfg := newConfig(opts)
 	return cfg.runOnce(replaying.ByContent(store, window, cfg.Settings))
@@ -60,7 +62,7 @@ func (cfg *config) runOnce(once *replaying.Route) func(http.Handler) http.Handle
 			return nil
 		}
 		return once.Serve(w, r, about(r, cfg.caller), func(ctx context.Context, recorder *replaying.Recorder) {
-			next.ServeHTTP(recorded(w, recorder), r.WithContext(ctx))
+			serveWith(ctx, next, recorded(w, recorder), r)
 		})
 	})
 }

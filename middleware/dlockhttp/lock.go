@@ -20,7 +20,7 @@ type KeyFunc func(r *http.Request) (string, error)
 
 // Key locks the same key for every request.
 func Key(key string) KeyFunc {
-	return func(*http.Request) (string, error) { return key, nil }
+	return func(*http.Request) (string, error) { return locking.Join(key, "") }
 }
 
 // Param locks prefix followed by [http.Request.PathValue] of name, as the caller
@@ -32,7 +32,7 @@ func Param(prefix, name string) KeyFunc {
 		if value == "" {
 			return "", route.Failed(fmt.Errorf("the route %q gave no value for %q; wrap the route's handler, not the router", r.Pattern, name))
 		}
-		return prefix + value, nil
+		return locking.Join(prefix, value)
 	}
 }
 
@@ -57,8 +57,8 @@ func lock(client *dlock.Client, shareReads bool, key KeyFunc, opts []Option) fun
 	cfg := newConfig(opts)
 	locked := locking.NewRoute(client, shareReads, cfg.Settings)
 	return cfg.middleware(func(w http.ResponseWriter, r *http.Request, next http.Handler) *problem.Details {
-		return locked.Serve(w.Header(), r, about(r, key), func(ctx context.Context, gate *locking.Gate) {
-			next.ServeHTTP(gated(w, gate), r.WithContext(ctx))
+		return locked.Serve(w.Header(), r, about(r, key), about(r, cfg.labels), func(ctx context.Context, gate *locking.Gate) {
+			serveWith(ctx, next, gated(w, gate), r)
 		})
 	})
 }

@@ -4,6 +4,7 @@ package dlockhttp
 
 import (
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -40,7 +41,8 @@ func WithLogger(logger *slog.Logger) Option {
 
 // WithCaller says whose a request is, such as by the id of an authenticated
 // user, for [RateLimit], [Idempotent] and [Debounce]. The name must not be
-// empty. By default it is the peer's IP address.
+// empty. By default it is the peer's IP address, or for [RateLimit] its /64 if
+// that is IPv6.
 func WithCaller(caller KeyFunc) Option {
 	return func(cfg *config) { cfg.caller = caller }
 }
@@ -64,4 +66,20 @@ func WithFailOpen() Option {
 // Idempotency-Key. By default it runs, unprotected.
 func WithKeyRequired() Option {
 	return func(cfg *config) { cfg.KeyRequired = true }
+}
+
+// WithKeepIf has [Idempotent] and [Debounce] keep a response only if keep returns
+// true, for a service whose failures have the status 200. False declares that the
+// request did nothing, so a repeat runs again. keep gets the headers that the
+// handler set, and the body without its compression.
+//
+// It is not asked about a response that is too large, that is compressed other
+// than by gzip or deflate, or that follows the loss of the route's lock.
+func WithKeepIf(keep func(status int, header http.Header, body []byte) bool) Option {
+	return func(cfg *config) { cfg.KeepIf = keep }
+}
+
+// WithRepeatsRefused has [Debounce] answer a repeat with 409, in place of the first response.
+func WithRepeatsRefused() Option {
+	return func(cfg *config) { cfg.RefuseRepeats = true }
 }

@@ -7,11 +7,16 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/refusal"
 )
 
 // ForLock returns the problem that the middleware would answer err with, so
 // that a handler which takes a lock itself can answer alike. It returns nil
 // unless err has a [*dlock.Error] in it.
+//
+// Unless the lock was lost, that answer says that nothing was done. So
+// Idempotent and Debounce do not keep the response, whatever its status, provided
+// that the lock was asked for with the request's context and no other is granted later.
 func ForLock(err error) *Details {
 	if !errors.As(err, new(*dlock.Error)) {
 		return nil
@@ -36,6 +41,9 @@ func ForLock(err error) *Details {
 	default:
 		d.Type, d.Title, d.RetryAfter = TypeMisconfigured, "The server is set up wrongly", 0
 		d.Status, d.Detail = http.StatusInternalServerError, "Nothing was done. The server's log has the cause."
+	}
+	if note := refusal.Of[dlock.Error](err).Note; note != nil && d.Type != TypeLost {
+		note.Reported.Store(true)
 	}
 	return d
 }

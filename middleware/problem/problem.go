@@ -14,7 +14,7 @@ import (
 // The values of [Details.Type], with the status that each is sent with.
 const (
 	TypeBodyTooLarge  = "urn:dlock:problem:body-too-large"    // 413: more than the middleware may read
-	TypeBadCaller     = "urn:dlock:problem:bad-caller"        // 400: the caller function failed
+	TypeBadCaller     = "urn:dlock:problem:bad-caller"        // 400: the caller function failed, or gave no name
 	TypeUnavailable   = "urn:dlock:problem:store-unavailable" // 503: the store did not answer
 	TypeShuttingDown  = "urn:dlock:problem:shutting-down"     // 503: the client is closed
 	TypeCancelled     = "urn:dlock:problem:cancelled"         // 503: the request ended before its turn
@@ -31,6 +31,8 @@ const (
 	TypeBadIdempotencyKey = "urn:dlock:problem:bad-idempotency-key" // 400: it is malformed, or required and missing
 	TypeBodyUnreadable    = "urn:dlock:problem:body-unreadable"     // 400: it broke off
 	TypeInFlight          = "urn:dlock:problem:in-flight"           // 409: the first request is still running
+	TypeRepeated          = "urn:dlock:problem:repeated"            // 409: Debounce is set to refuse repeats
+	TypeNotAcceptable     = "urn:dlock:problem:not-acceptable"      // 406: the first response has an encoding that the repeat does not accept
 	TypeResponseNotKept   = "urn:dlock:problem:response-not-kept"   // 410: the first request has run
 	TypeKeyReused         = "urn:dlock:problem:key-reused"          // 422: the first request had another payload
 )

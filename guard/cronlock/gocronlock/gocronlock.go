@@ -11,12 +11,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
-	"time"
+	"sync"
 
 	"github.com/go-co-op/gocron/v2"
 
 	"github.com/go-dlock/dlock/guard/cronlock"
+	"github.com/go-dlock/dlock/guard/cronlock/internal/runner"
+	"github.com/go-dlock/dlock/guard/internal/state"
 )
 
 // A Scheduler adds guarded jobs to Cron, which you start and shut down as usual.
@@ -37,39 +38,103 @@ type Scheduler struct {
 // durations, on every n-th day, week or month, or on a OneTimeJob that starts at
 // once: those are [errors.ErrUnsupported].
 //
-// gocron tells a job only when it is due next, so that is what names a run. A
-// run by hand is thus skipped if the latest scheduled one took place, and takes
-// the place of a OneTimeJob's first if that is still to come. The last run of a
-// calendar job that has a limit or a stop time is an error.
+// The result's RunNow runs job as by [cronlock.Guard.RunNow].
 func (s Scheduler) NewJob(name string, definition gocron.JobDefinition, job func(context.Context) error, opts ...gocron.JobOption) (gocron.Job, error) {
-	var nameRun func() (time.Time, error)
+	if s.Cron == nil || definition == nil {
+		return nil, state.Invalid("gocronlock", "the scheduler's Cron or the definition is nil")
+	}
+	guard := (*runner.Runner)(s.Guard)
+	if err := guard.Check(name, job); err != nil {
+		return nil, err
+	}
+	var times *timetable
 	added := make(chan struct{}) // Cron may be running already
 	defer close(added)
 
-	task := gocron.NewTask(func(ctx context.Context) error {
+	handle, err := s.Cron.NewJob(definition, gocron.NewTask(func(ctx context.Context) error {
 		<-added
-		if nameRun == nil {
+		if times == nil {
 			return nil
 		}
-		scheduled, err := nameRun()
-		if err == nil {
-			_, err = s.Guard.Run(ctx, name, scheduled, job)
-		}
+		ctx, cancel := outlivingReplacement(ctx, times.Job)
+		defer cancel()
+		_, err := guard.Run(ctx, name, times.identify(), job)
 		if err != nil {
 			s.report(name, err)
 		}
 		return err
-	})
-	handle, err := s.Cron.NewJob(definition, task, slices.Concat([]gocron.JobOption{gocron.WithName(name)}, opts)...)
+	}), slices.Concat([]gocron.JobOption{gocron.WithName(name)}, opts)...)
 	if err != nil {
 		return nil, err
 	}
-	nameRun = runNamer(handle)
-	if nameRun == nil {
+	times = newTimetable(handle)
+	if times == nil {
 		err = fmt.Errorf("gocronlock: %w: instances could not agree on when %q is due; use a CronJob or a DurationJob", errors.ErrUnsupported, name)
 		return nil, errors.Join(err, s.Cron.RemoveJob(handle.ID()))
 	}
+	return times, nil
+}
+
+// A run is a call of a job that is under way.
+type run struct {
+	job    gocron.Job
+	detach func() bool // from gocron's context
+}
+
+// runs has each *run as a key. A Scheduler is a plain value, with no place for them.
+var runs sync.Map
+
+// outlivingReplacement returns a context that ends with ctx, unless Replace is what ends that.
+func outlivingReplacement(ctx context.Context, job gocron.Job) (_ context.Context, end func()) {
+	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	r := &run{job, context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })}
+	runs.Store(r, nil)
+	return own, func() {
+		runs.Delete(r)
+		r.detach()
+		cancel(nil)
+	}
+}
+
+func detachRuns(job gocron.Job) {
+	for key := range runs.Range {
+		if r := key.(*run); r.job.ID() == job.ID() {
+			r.detach()
+		}
+	}
+}
+
+// replacing keeps two calls of Replace from removing each other's jobs.
+var replacing sync.Mutex
+
+// Replace is like NewJob, and then removes this instance's other jobs of that
+// name. If it fails, they stay. A run that has started goes on, until it ends or
+// [cronlock.Guard.Shutdown] is called.
+func (s Scheduler) Replace(name string, definition gocron.JobDefinition, job func(context.Context) error, opts ...gocron.JobOption) (gocron.Job, error) {
+	replacing.Lock()
+	defer replacing.Unlock()
+	handle, err := s.NewJob(name, definition, job, opts...)
+	if err != nil {
+		return nil, err
+	}
+	for _, old := range s.Cron.Jobs() {
+		if old.Name() == handle.Name() && old.ID() != handle.ID() {
+			detachRuns(old)
+			_ = s.Cron.RemoveJob(old.ID()) // it fails only if the job has gone
+		}
+	}
 	return handle, nil
+}
+
+// Remove removes this instance's jobs of that name, and reports whether it had
+// any. Gocron ends the context of a run that has started.
+func (s Scheduler) Remove(name string) (found bool) {
+	for _, job := range s.Cron.Jobs() {
+		if job.Name() == name && s.Cron.RemoveJob(job.ID()) == nil {
+			found = true
+		}
+	}
+	return found
 }
 
 func (s Scheduler) report(name string, err error) {
@@ -78,76 +143,4 @@ func (s Scheduler) report(name string, err error) {
 	} else {
 		s.OnError(name, err)
 	}
-}
-
-// early is how far ahead of its time a run may start, after a small step of the clock.
-const early = 100 * time.Millisecond
-
-// runNamer returns a function that gives a time by which every instance knows
-// the run that is starting, or nil if there is no such time.
-func runNamer(job gocron.Job) func() (time.Time, error) {
-	var every uint
-	switch schedule := job.Schedule().(type) {
-	case gocron.DurationJobSchedule:
-		return byPeriod(job, schedule.Duration)
-	case gocron.OneTimeJobSchedule:
-		if len(schedule.StartAt) == 0 {
-			return nil
-		}
-		return func() (time.Time, error) { return latest(schedule.StartAt), nil }
-	case gocron.CronJobSchedule:
-		if _, text, isInterval := strings.Cut(schedule.Crontab, "@every "); isInterval {
-			period, _ := time.ParseDuration(text) // gocron has parsed it
-			return byPeriod(job, max(period.Truncate(time.Second), time.Second))
-		}
-		every = 1
-	case gocron.DailyJobSchedule:
-		every = schedule.Interval
-	case gocron.WeeklyJobSchedule:
-		every = schedule.Interval
-	case gocron.MonthlyJobSchedule:
-		every = schedule.Interval
-	}
-	if every != 1 {
-		return nil
-	}
-	return func() (time.Time, error) { return nextRun(job, early) }
-}
-
-func byPeriod(job gocron.Job, period time.Duration) func() (time.Time, error) {
-	return func() (time.Time, error) {
-		began := time.Now()
-		next, err := nextRun(job, min(early, period/10))
-		if err != nil {
-			next = began.Add(period) // less steady, but as good a name
-		}
-		return next.Truncate(period).Add(period), nil // the end of a period, which is never long ago
-	}
-}
-
-// nextRun allows gocron a second to work that out, since in a singleton mode it
-// may start the job first.
-func nextRun(job gocron.Job, early time.Duration) (time.Time, error) {
-	began := time.Now()
-	for {
-		upcoming, err := job.NextRuns(3) // the first may be this one
-		if i := slices.IndexFunc(upcoming, began.Add(early).Before); i >= 0 {
-			return upcoming[i], nil
-		}
-		if time.Since(began) > time.Second {
-			return time.Time{}, errors.Join(fmt.Errorf("gocronlock: %q did not run: without a next run, it cannot tell which this is", job.Name()), err)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
-// latest returns the last of times that has come, or else the first.
-func latest(times []time.Time) time.Time {
-	found, now := slices.MinFunc(times, time.Time.Compare), time.Now().Add(early)
-	for _, t := range times {
-		if t.After(found) && t.Before(now) {
-			found = t
-		}
-	}
-	return found
 }

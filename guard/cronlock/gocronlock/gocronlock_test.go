@@ -127,3 +127,89 @@ func TestSchedulesThatInstancesCannotAgreeOnAreRefused(t *testing.T) {
 func sleepOn[ID any](event func(func(ID, string)) gocron.EventListener, d time.Duration) gocron.EventListener {
 	return event(func(ID, string) { time.Sleep(d) })
 }
+
+func TestEdits(t *testing.T) {
+	schedtest.RunEdits(t, func(t *testing.T, in schedtest.Instance, overlap schedtest.Overlap) schedtest.Jobs {
+		opts := map[schedtest.Overlap][]gocron.JobOption{
+			schedtest.Queue: {gocron.WithSingletonMode(gocron.LimitModeWait)}, schedtest.Drop: {gocron.WithSingletonMode(gocron.LimitModeReschedule)},
+		}
+		jobs := newScheduler(t, in)
+		var handle gocron.Job
+		return schedtest.Jobs{
+			Replace: func(name, spec string, job func(context.Context) error) (err error) {
+				handle, err = jobs.Replace(name, gocron.CronJob(spec, true), job, opts[overlap]...)
+				return err
+			},
+			Remove: jobs.Remove,
+			ByHand: func(string) { testenv.OK(t, handle.RunNow()) },
+		}
+	})
+}
+
+// countShared returns how often a job has run on two instances whose schedulers
+// start after it was added, at the given times after a whole minute, and run for the rest of it.
+func countShared(t *testing.T, definition gocron.JobDefinition, starts [2]time.Duration, opts ...gocron.JobOption) int32 {
+	var runs atomic.Int32
+	fakeclock.Test(t, func(t *testing.T) {
+		guard := schedtest.NewGuard(t)
+		for _, start := range starts {
+			scheduler, err := gocron.NewScheduler()
+			testenv.OK(t, err)
+			defer func() { testenv.OK(t, scheduler.Shutdown()) }()
+			_, err = gocronlock.Scheduler{Cron: scheduler, Guard: guard, OnError: func(_ string, err error) { t.Error(err) }}.NewJob("job", definition, func(context.Context) error {
+				runs.Add(1)
+				return nil
+			}, opts...)
+			testenv.OK(t, err)
+			time.AfterFunc(start, scheduler.Start)
+		}
+		time.Sleep(59700 * time.Millisecond)
+	})
+	return runs.Load()
+}
+
+func TestFirstAndLastRunsTakePlaceOnce(t *testing.T) {
+	const ms = time.Millisecond
+	tens, atOnce := gocron.CronJob("*/10 * * * * *", true), gocron.WithStartAt(gocron.WithStartImmediately())
+	testenv.Equal(t, "runs after a start just in time", countShared(t, tens, [2]time.Duration{10 * ms, 9700 * ms}), 5)
+	testenv.Equal(t, "runs after two such starts", countShared(t, tens, [2]time.Duration{9990 * ms, 9999 * ms}), 5)
+	testenv.Equal(t, "runs that begin at once", countShared(t, tens, [2]time.Duration{1500 * ms, 4500 * ms}, atOnce), 6)
+	testenv.Equal(t, "intervals that begin at once", countShared(t, gocron.DurationJob(20*time.Second), [2]time.Duration{1500 * ms, 4500 * ms}, atOnce), 3)
+	testenv.Equal(t, "limited runs", countShared(t, tens, [2]time.Duration{10 * ms, 20 * ms}, gocron.WithLimitedRuns(3)), 3)
+}
+
+func TestCallsThatWaitForAnotherJobAllRun(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		scheduler, err := gocron.NewScheduler(gocron.WithLimitConcurrentJobs(1, gocron.LimitModeWait))
+		testenv.OK(t, err)
+		defer func() { testenv.OK(t, scheduler.Shutdown()) }()
+		var runs atomic.Int32
+		_, unguarded := scheduler.NewJob(gocron.OneTimeJob(gocron.OneTimeJobStartImmediately()), gocron.NewTask(time.Sleep, 30500*time.Millisecond))
+		jobs := gocronlock.Scheduler{Cron: scheduler, Guard: schedtest.NewGuard(t)}
+		_, guarded := jobs.NewJob("job", gocron.CronJob("* * * * * *", true), func(context.Context) error {
+			runs.Add(1)
+			return nil
+		})
+		testenv.OK(t, errors.Join(unguarded, guarded))
+		scheduler.Start()
+		time.Sleep(32500 * time.Millisecond)
+		testenv.Equal(t, "runs", runs.Load(), 32)
+	})
+}
+
+func TestStoppingTheSchedulerEndsARun(t *testing.T) {
+	for _, stop := range []func(gocron.Scheduler) error{gocron.Scheduler.StopJobs, gocron.Scheduler.Shutdown} {
+		fakeclock.Test(t, func(t *testing.T) {
+			jobs, ended := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t)}), false
+			_, err := jobs.NewJob("job", gocron.DurationJob(time.Hour), func(ctx context.Context) error {
+				<-ctx.Done()
+				ended = true
+				return nil
+			})
+			testenv.OK(t, err)
+			time.Sleep(61 * time.Minute)
+			testenv.OK(t, stop(jobs.Cron))
+			testenv.Equal(t, "it has ended", ended, true)
+		})
+	}
+}

@@ -65,3 +65,52 @@ func TestClockThatIsBehindByMoreThanAPeriodRepeatsNothing(t *testing.T) {
 		testenv.Equal(t, "runs", runs.Load(), 10)
 	})
 }
+
+func startEditable(t *testing.T, in schedtest.Instance, overlap schedtest.Overlap) schedtest.Jobs {
+	wrappers := map[schedtest.Overlap][]cron.JobWrapper{
+		schedtest.Queue: {delayIfStillRunning}, schedtest.Drop: {cron.SkipIfStillRunning(cron.DiscardLogger)},
+	}
+	jobs := robfiglock.Scheduler{Cron: cron.New(cron.WithSeconds(), cron.WithChain(wrappers[overlap]...)), Guard: in.Guard, OnError: in.OnError}
+	jobs.Cron.Start()
+	t.Cleanup(func() { <-jobs.Cron.Stop().Done() })
+	return schedtest.Jobs{
+		Replace: func(name, spec string, job func(context.Context) error) error {
+			_, err := jobs.Replace(name, spec, job)
+			return err
+		},
+		Remove: jobs.Remove,
+		ByHand: func(string) { jobs.Cron.Entries()[0].WrappedJob.Run() },
+	}
+}
+
+// delayIfStillRunning is cron's, with a channel: a wait for a mutex stops the fake clock.
+func delayIfStillRunning(job cron.Job) cron.Job {
+	turn := make(chan struct{}, 1)
+	return cron.FuncJob(func() {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		job.Run()
+	})
+}
+
+func TestEdits(t *testing.T) { schedtest.RunEdits(t, startEditable) }
+
+func TestRunByHandIsNotTakenForATimeWhenCronWasStopped(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		var runs atomic.Int32
+		in := schedtest.Instance{Guard: schedtest.NewGuard(t), Spec: "* * * * *", Job: func(context.Context) error {
+			runs.Add(1)
+			return nil
+		}}
+		start(t, in)
+		late := robfiglock.Scheduler{Cron: cron.New(), Guard: in.Guard}
+		id, err := late.AddFunc("job", in.Spec, in.Job)
+		testenv.OK(t, err)
+		time.Sleep(210 * time.Second)
+		late.Cron.Start()
+		defer late.Cron.Stop()
+		time.Sleep(time.Minute)
+		late.Cron.Entry(id).WrappedJob.Run()
+		testenv.Equal(t, "runs", runs.Load(), 5)
+	})
+}

@@ -1,10 +1,10 @@
 -- Applies a Change. Returns 1 if it did, and otherwise the record, or "".
 --
 -- KEYS  the record
--- ARGV  ours; 1 if no record will do too; the new value, or "" to delete; its TTL in ms
+-- ARGV  ours; 1 if no record will do too; the new value, or "" to delete; its TTL in ms; 1 if any record will do
 
 local found = redis.call('GET', KEYS[1])
-if found ~= ARGV[1] and (found or ARGV[2] ~= '1') then
+if ARGV[5] ~= '1' and found ~= ARGV[1] and (found or ARGV[2] ~= '1') then
   return found or ''
 elseif ARGV[3] == '' then
   redis.call('DEL', KEYS[1])

@@ -80,7 +80,7 @@ func (m *memory) Apply(_ context.Context, c Change) (applied bool, found string,
 	defer m.records.Unlock()
 	found, present := m.records.Get(c.Key)
 	switch {
-	case found != c.Ours && (present || !c.OrAbsent):
+	case !c.Always && found != c.Ours && (present || !c.OrAbsent):
 		return false, found, nil
 	case !present && m.records.Size() >= memoryLimit:
 		return false, "", fmt.Errorf("%w: its records fill %d MiB of memory; keep them in Redis, or for less long", dlock.ErrUnavailable, memoryLimit>>20)

@@ -51,7 +51,7 @@ var changeScript = redis.NewScript(changeSource)
 
 // Apply implements [Table].
 func (r *Redis) Apply(ctx context.Context, c Change) (applied bool, found string, err error) {
-	cmd, err := r.Run(ctx, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1)
+	cmd, err := r.Run(ctx, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1, c.Always)
 	if err != nil {
 		return false, "", err
 	}

@@ -24,6 +24,7 @@ type Change struct {
 	Key      string
 	Ours     string
 	OrAbsent bool   // or if there is none
+	Always   bool   // or whatever is there
 	Value    string // "" deletes
 	TTL      time.Duration
 }

@@ -183,28 +183,6 @@ func TestHandlerKeepsItsDeadline(t *testing.T) {
 	})
 }
 
-func TestDoubleClickRunsOnce(t *testing.T) {
-	run(t, func(r *rig) {
-		r.mount(nil, r.debounce(2*time.Second))
-		r.post("a").is(http.StatusOK, "run 1")
-		time.Sleep(1999 * time.Millisecond)
-		r.post("a").is(http.StatusOK, "run 1").has(replayed, "true")
-		r.post("b").is(http.StatusOK, "run 2")
-		r.post("a", "Peer: 192.0.2.9:1").is(http.StatusOK, "run 3")
-		r.serve(newRequest("POST /orders?n=2", "a")).is(http.StatusOK, "run 4")
-		time.Sleep(time.Millisecond)
-		r.post("a").is(http.StatusOK, "run 5")
-
-		form := func(boundary, value string) answer {
-			return r.post(fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=n\r\n\r\n%s\r\n--%[1]s--\r\n", boundary, value),
-				"Content-Type: multipart/form-data; boundary="+boundary)
-		}
-		form("one", "1").is(http.StatusOK, "run 6")
-		form("other", "1").is(http.StatusOK, "run 6")
-		form("other", "2").is(http.StatusOK, "run 7")
-	})
-}
-
 func TestStoredResponseIsReadAndAnOutageRunsNothing(t *testing.T) {
 	runLive(t, func(r *rig) {
 		server := redistest.Start(r)

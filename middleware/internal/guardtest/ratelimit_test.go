@@ -3,15 +3,22 @@ package guardtest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockmem"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+	"github.com/go-dlock/dlock/internal/testenv/memtest"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
+	"github.com/go-dlock/dlock/middleware/dlockgin"
+	"github.com/go-dlock/dlock/middleware/dlockhttp"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -46,6 +53,10 @@ func TestWhoSharesABucket(t *testing.T) {
 		"two connections":            {"Peer: 192.0.2.1:1", "Peer: 192.0.2.1:2", true},
 		"two peers":                  {"Peer: 192.0.2.1:1", "Peer: 192.0.2.2:1", false},
 		"IPv4 on an IPv6 socket":     {"Peer: 192.0.2.1:1", "Peer: [::ffff:192.0.2.1]:1", true},
+		"one IPv6 network":           {"Peer: [2001:db8:1:1::1]:1", "Peer: [2001:db8:1:1:ffff::2]:1", true},
+		"two IPv6 networks":          {"Peer: [2001:db8:1:1::1]:1", "Peer: [2001:db8:1:2::1]:1", false},
+		"a forwarded IPv6 network":   {viaProxy + xff + "2001:db8:1:1::1", viaProxy + xff + "2001:db8:1:1::2", true},
+		"two peers behind NAT64":     {"Peer: [64:ff9b::192.0.2.1]:1", "Peer: [64:ff9b::192.0.2.2]:1", false},
 		"an untrusted peer's word":   {xff + "198.51.100.1", xff + "198.51.100.2|X-Real-IP: 198.51.100.3", true},
 		"two users of a proxy":       {viaProxy + xff + "198.51.100.1", viaProxy + xff + "198.51.100.2", false},
 		"one user of two proxies":    {viaProxy + xff + "198.51.100.1", "Peer: [2001:db8::1]:1|" + xff + "198.51.100.1", true},
@@ -96,7 +107,8 @@ func TestCallerFunctionChoosesTheBucket(t *testing.T) {
 		r.post("", "User: a", "Peer: 192.0.2.9:1").isProblem(http.StatusTooManyRequests, problem.TypeRateLimited)
 		r.post("", "User: forged").isProblem(http.StatusUnauthorized, "about:blank")
 		r.post("", "User: garbled").isProblem(http.StatusBadRequest, problem.TypeBadCaller)
-		r.post("").isProblem(http.StatusInternalServerError, problem.TypeMisconfigured)
+		r.post("").isProblem(http.StatusBadRequest, problem.TypeBadCaller)
+		testenv.Equal(r, "the log", r.log.String(), "")
 		r.post("", "User: b").is(http.StatusOK, "run 2")
 	})
 }
@@ -137,12 +149,21 @@ func TestTheUserChoosesWhatAnOutageDoes(t *testing.T) {
 
 func TestMistakeInTheSetUpIs500AndLogged(t *testing.T) {
 	run(t, func(r *rig) {
+		client, unfit := locktest.NewClient(r, dlockmem.New(), dlock.Config{}), memtest.NewStore()
+		unfit.Divert(memtest.Acquire, memtest.Fail(fmt.Errorf("%w: a TTL would outlast the restart grace", dlock.ErrInvalid)))
 		for cause, wrong := range map[string]layer{
-			"limiter is nil": r.rateLimit(nil, failOpen),
-			"10.0.0.0/33":    r.rateLimit(r.limiter(onceAnHour), proxies("10.0.0.0/33")),
-			"store is nil":   r.idempotent(nil),
-			"negative":       r.idempotent(r.store(), bodyLimit(-1)),
-			"unit missing":   r.debounce(0),
+			"limiter is nil":      r.rateLimit(nil, failOpen),
+			"10.0.0.0/33":         r.rateLimit(r.limiter(onceAnHour), proxies("10.0.0.0/33")),
+			"store is nil":        r.idempotent(nil),
+			"negative":            r.idempotent(r.store(), bodyLimit(-1)),
+			"unit missing":        r.debounce(0),
+			"option is nil":       r.idempotent(r.store(), option{}),
+			"client is nil":       r.lock(nil),
+			"key function is nil": r.lockOn(client, nil, nil),
+			"key is empty":        r.lockOn(client, dlockgin.Key(""), dlockhttp.Key("")),
+			"are reserved":        r.lockOn(client, dlockgin.Key("dlock:k"), dlockhttp.Key("dlock:k")),
+			"restart grace":       r.lock(locktest.NewClient(r, unfit, dlock.Config{})),
+			"labels have":         r.lock(client, labelled(strings.Repeat("x", 5000))),
 		} {
 			r.mount(nil, wrong)
 			r.post("").isProblem(http.StatusInternalServerError, problem.TypeMisconfigured)

@@ -2,6 +2,7 @@
 package guardtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -63,6 +64,14 @@ func cost(f func(*http.Request) (int, error)) option {
 	return option{dlockgin.WithCost(func(c *gin.Context) (int, error) { return f(c.Request) }), dlockhttp.WithCost(f)}
 }
 
+// labelled gives each request's lock the label "user", from the header of that name or else from fallback.
+func labelled(fallback string) option {
+	labels := func(r *http.Request) map[string]string {
+		return map[string]string{"user": cmp.Or(r.Header.Get("User"), fallback)}
+	}
+	return option{dlockgin.WithLabels(func(c *gin.Context) map[string]string { return labels(c.Request) }), dlockhttp.WithLabels(labels)}
+}
+
 // A rig tests one adapter.
 type rig struct {
 	*testing.T
@@ -99,14 +108,18 @@ func (r *rig) idempotent(store *idempotency.Store, opts ...option) layer {
 	return layer{dlockgin.Idempotent(store, g...), dlockhttp.Idempotent(store, h...)}
 }
 
-func (r *rig) debounce(window time.Duration) layer {
-	g, h := r.split(nil)
+func (r *rig) debounce(window time.Duration, opts ...option) layer {
+	g, h := r.split(opts)
 	return layer{dlockgin.Debounce(r.store(), window, g...), dlockhttp.Debounce(r.store(), window, h...)}
 }
 
 func (r *rig) lock(client *dlock.Client, opts ...option) layer {
+	return r.lockOn(client, dlockgin.Key("k"), dlockhttp.Key("k"), opts...)
+}
+
+func (r *rig) lockOn(client *dlock.Client, ginKey dlockgin.KeyFunc, httpKey dlockhttp.KeyFunc, opts ...option) layer {
 	g, h := r.split(opts)
-	return layer{dlockgin.Lock(client, dlockgin.Key("k"), g...), dlockhttp.Lock(client, dlockhttp.Key("k"), h...)}
+	return layer{dlockgin.Lock(client, ginKey, g...), dlockhttp.Lock(client, httpKey, h...)}
 }
 
 func (r *rig) limiter(limit ratelimit.Limit) *ratelimit.Limiter {

@@ -47,6 +47,9 @@ func (rt *Route) admit(header http.Header, r *http.Request, callerOf func() (str
 	if refusal != nil {
 		return refusal
 	}
+	if callerOf == nil {
+		caller = route.Network(caller)
+	}
 	cost, err := rt.cost(r, costOf)
 	if err != nil {
 		return route.Unanswered(err, problem.TypeBadCost, "The request's cost cannot be charged")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/lockkey"
 	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -36,8 +37,7 @@ func check(client *dlock.Client, s route.Settings) error {
 	case s.Wait < 0:
 		return fmt.Errorf("a wait of %v is negative", s.Wait)
 	}
-	// An ended context does no I/O, so this checks the options alone. From then
-	// on, ErrInvalid can only mean a request's key.
+	// An ended context does no I/O, so this checks the options alone.
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
 	if _, err := client.Mutex("options", s.LockOptions...).TryLock(ended); errors.Is(err, dlock.ErrInvalid) {
@@ -51,22 +51,32 @@ type Handler func(ctx context.Context, gate *Gate)
 
 // Serve runs handler under the lock on the key that keyOf reads from r. It
 // returns the problem to answer with, or nil if the answer is the handler's.
-func (rt *Route) Serve(header http.Header, r *http.Request, keyOf func() (string, error), handler Handler) *problem.Details {
-	return rt.settings.Refuse(header, r, rt.serve(header, r, keyOf, handler))
+// labelsOf may be nil.
+func (rt *Route) Serve(header http.Header, r *http.Request, keyOf func() (string, error), labelsOf func() (map[string]string, error), handler Handler) *problem.Details {
+	return rt.settings.Refuse(header, r, rt.serve(header, r, keyOf, labelsOf, handler))
 }
 
-func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string, error), handler Handler) (refusal *problem.Details) {
+func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string, error), labelsOf func() (map[string]string, error), handler Handler) (refusal *problem.Details) {
 	if rt.invalid != nil {
 		return route.Failed(rt.invalid)
+	} else if keyOf == nil {
+		return route.Failed(errors.New("the key function is nil"))
 	}
 	key, err := route.Ask(r, rt.settings.BodyLimit, keyOf)
-	if err != nil {
-		return keyProblem(err)
+	if err == nil {
+		err = lockkey.Check(key) // so that any later ErrInvalid is the server's mistake
 	}
-	lease, err := rt.acquire(r, key)
-	if errors.Is(err, dlock.ErrInvalid) {
-		return keyProblem(errors.Unwrap(err)) // without the key, whose prefix is the server's
-	} else if err != nil {
+	opts := rt.settings.LockOptions
+	if err == nil && labelsOf != nil {
+		var labels map[string]string
+		labels, err = route.Ask(r, rt.settings.BodyLimit, labelsOf)
+		opts = append(slices.Clip(opts), dlock.WithLabels(labels))
+	}
+	if err != nil {
+		return route.Unanswered(err, problem.TypeBadKey, "The request does not say what to lock")
+	}
+	lease, err := rt.acquire(r, rt.client.RWMutex(key, opts...))
+	if err != nil {
 		return problem.ForLock(err)
 	}
 
@@ -83,8 +93,7 @@ func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string
 	return nil
 }
 
-func (rt *Route) acquire(r *http.Request, key string) (*dlock.Lease, error) {
-	rw := rt.client.RWMutex(key, rt.settings.LockOptions...)
+func (rt *Route) acquire(r *http.Request, rw *dlock.RWMutex) (*dlock.Lease, error) {
 	locker := rw.Writer()
 	if rt.shareReads && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
 		locker = rw.Reader()
@@ -95,6 +104,11 @@ func (rt *Route) acquire(r *http.Request, key string) (*dlock.Lease, error) {
 	return locker.Lock(r.Context())
 }
 
-func keyProblem(err error) *problem.Details {
-	return route.Unanswered(err, problem.TypeBadKey, "The request does not say what to lock")
+// Join returns the server's part of a key, followed by the request's. A fault in
+// the first is the server's mistake, and not a bad request.
+func Join(fixed, fromRequest string) (string, error) {
+	if err := lockkey.Check(fixed); err != nil && (fixed != "" || fromRequest == "") {
+		return "", route.Failed(err)
+	}
+	return fixed + fromRequest, nil
 }

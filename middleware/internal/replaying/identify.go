@@ -46,7 +46,8 @@ func (rt *Route) identify(r *http.Request, callerOf func() (string, error)) (req
 
 	scope := fmt.Sprintf("%x %s %x", caller, r.Method, sentPath(r))
 	if rt.window > 0 {
-		return idempotency.Request{Key: fmt.Sprintf("content %s %x", scope, sha256.Sum256(payload)), Retention: rt.window}, nil
+		content := fmt.Sprintf("content %s %x", scope, sha256.Sum256(payload))
+		return idempotency.Request{Key: content, Retention: rt.window, Series: "caller " + caller}, nil
 	}
 	return idempotency.Request{Key: "key " + scope + " " + key, Payload: payload}, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/internal/refusal"
 	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -31,7 +32,7 @@ func ByKey(store *idempotency.Store, s route.Settings) *Route {
 	return &Route{store: store, settings: s, invalid: s.Check()}
 }
 
-// ByContent returns a Route on which a repeat is the same request again, within window.
+// ByContent returns a Route on which a repeat is the caller's latest request again, within window.
 func ByContent(store *idempotency.Store, window time.Duration, s route.Settings) *Route {
 	rt := ByKey(store, s)
 	rt.window = window
@@ -63,12 +64,13 @@ func (rt *Route) serve(w http.ResponseWriter, r *http.Request, callerOf func() (
 	if rt.invalid != nil {
 		return route.Failed(rt.invalid)
 	}
-	request, refusal := rt.identify(r, callerOf)
-	if refusal != nil {
-		return refusal
+	request, unidentified := rt.identify(r, callerOf)
+	if unidentified != nil {
+		return unidentified
 	}
 	ctx, cancel := outlivingCaller(r.Context())
 	defer cancel()
+	ctx, note := refusal.WithNote(ctx)
 
 	ran := false
 	stored, _, err := rt.store.Do(ctx, request, func(ctx context.Context) ([]byte, error) {
@@ -77,21 +79,46 @@ func (rt *Route) serve(w http.ResponseWriter, r *http.Request, callerOf func() (
 			context.AfterFunc(r.Context(), cancel) // or an endless stream would never end
 		})
 		handler(ctx, recorder)
-		if attempt, _ := idempotency.FromContext(ctx); attempt.Forgotten() {
-			idempotency.Forget(r.Context()) // earlier middleware is keeping the same response
+		recorder.Start(http.StatusOK)
+		if attempt, _ := idempotency.FromContext(ctx); attempt.Forgotten() || rt.didNothing(recorder, note) {
+			idempotency.Forget(ctx)
+			idempotency.Forget(r.Context()) // earlier middleware may be keeping the same response
+		} else if recorder.abandoned {
+			return nil, idempotency.ErrNotKept
 		}
-		return recorder.result()
+		return recorder.copied, nil
 	})
+	isRepeat := err == nil || errors.Is(err, idempotency.ErrInFlight) || errors.Is(err, idempotency.ErrNotKept)
 	switch {
 	case ran:
+		if errors.Is(err, dlock.ErrLost) {
+			rt.settings.Log(r, "dlock: request lost its record, so a repeat may have run too", err)
+		}
 		return nil
+	case isRepeat && rt.window > 0 && rt.settings.RefuseRepeats:
+		return &problem.Details{
+			Type: problem.TypeRepeated, Status: http.StatusConflict, Title: "The same request has just been sent", Detail: "It was not run again.", Err: err,
+		}
 	case err != nil:
 		return repeatProblem(err)
+	default:
+		return replay(w, r, stored)
 	}
-	if err := replay(w, stored); err != nil {
-		return route.Failed(err)
+}
+
+// didNothing reports whether a response says that the request can safely run again.
+func (rt *Route) didNothing(recorder *Recorder, note *refusal.Note) bool {
+	isPlainSuccess := recorder.status > http.StatusOK && recorder.status < http.StatusMultipleChoices // an envelope has 200
+	switch {
+	case note.Lost.Load():
+		return false
+	case recorder.invitesRetry, note.Reported.Load() && !isPlainSuccess:
+		return true
+	case recorder.abandoned || rt.settings.KeepIf == nil:
+		return false
 	}
-	return nil
+	kept, err := parseResponse(recorder.copied)
+	return err == nil && kept.decode() && !rt.settings.KeepIf(kept.status, kept.header, kept.body)
 }
 
 // outlivingCaller keeps a handler going when its caller hangs up. That is just

@@ -16,14 +16,26 @@ func (s *Settings) Caller(r *http.Request, ask func() (string, error)) (string, 
 	if ask == nil {
 		return s.Proxies.client(r), nil
 	}
-	switch caller, err := Ask(r, s.BodyLimit, ask); {
-	case err != nil:
-		return "", Unanswered(err, problem.TypeBadCaller, "The request does not say who is calling")
-	case caller == "":
-		return "", Failed(errors.New("the caller function returned no name, which all such callers would share; does authentication come first?"))
-	default:
-		return caller, nil
+	caller, err := Ask(r, s.BodyLimit, ask)
+	if err == nil && caller == "" { // which all such callers would share
+		err = errors.New("the caller's name is empty")
 	}
+	if err != nil {
+		return "", Unanswered(err, problem.TypeBadCaller, "The request does not say who is calling")
+	}
+	return caller, nil
+}
+
+// nat64 has the IPv6 addresses that stand for IPv4 clients.
+var nat64 = netip.MustParsePrefix("64:ff9b::/32")
+
+// Network returns the /64 of an IPv6 address, since one client can use all of
+// it. It returns any other caller as it is.
+func Network(caller string) string {
+	if addr, err := netip.ParseAddr(caller); err == nil && addr.Is6() && !addr.Is4In6() && !nat64.Contains(addr) {
+		return netip.PrefixFrom(addr, 64).Masked().String()
+	}
+	return caller
 }
 
 // Proxies are the peers whose X-Forwarded-For is believed.

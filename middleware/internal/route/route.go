@@ -4,6 +4,7 @@ package route
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/internal/refusal"
 	"github.com/go-dlock/dlock/middleware/internal/retryafter"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -25,6 +27,11 @@ type Settings struct {
 	LockOptions []dlock.Option
 	FailOpen    bool
 	KeyRequired bool
+
+	RefuseRepeats bool
+	KeepIf        func(status int, header http.Header, body []byte) bool
+
+	Invalid error // a mistake in the options
 }
 
 // Defaults returns the settings that no option has changed.
@@ -35,22 +42,35 @@ func (s *Settings) Check() error {
 	if s.BodyLimit < 0 {
 		return fmt.Errorf("a body limit of %d is negative", s.BodyLimit)
 	}
-	return s.Proxies.Err
+	return cmp.Or(s.Invalid, s.Proxies.Err)
 }
 
-// Refuse does all that goes with a refusal, if there is one, except to write it.
-func (s *Settings) Refuse(header http.Header, r *http.Request, refusal *problem.Details) *problem.Details {
-	if refusal == nil {
+// Apply applies opts to cfg, whose settings s are.
+func Apply[Config any, Option ~func(*Config)](s *Settings, cfg *Config, opts []Option) {
+	for _, opt := range opts {
+		if opt == nil {
+			s.Invalid = errors.New("an option is nil")
+		} else {
+			opt(cfg)
+		}
+	}
+}
+
+// Refuse does all that goes with the problem p, if there is one, except to write it.
+func (s *Settings) Refuse(header http.Header, r *http.Request, p *problem.Details) *problem.Details {
+	if p == nil {
 		return nil
 	}
-	retryafter.Set(header, refusal.RetryAfter) // for an error handler that writes its own body
-	if refusal.Type == problem.TypeUnavailable || refusal.Type == problem.TypeMisconfigured {
-		s.Log(r, "dlock: request refused", refusal.Err)
+	retryafter.Set(header, p.RetryAfter) // for an error handler that writes its own body
+	if p.Type == problem.TypeUnavailable || p.Type == problem.TypeMisconfigured {
+		s.Log(r, "dlock: request refused", p.Err)
 	}
-	if refusal.Type != problem.TypeLost { // the handler has not run
+	if p.Type != problem.TypeLost { // the handler has not run
 		idempotency.Forget(r.Context())
+	} else if note := refusal.NoteIn(r.Context()); note != nil {
+		note.Lost.Store(true)
 	}
-	return refusal
+	return p
 }
 
 // Log reports a fault that r met.

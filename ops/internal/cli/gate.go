@@ -141,7 +141,9 @@ func (r *gateRun) run(ctx context.Context, command []string) (err error) {
 
 	signals := supervise.CatchSignals()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // which would leave the plan on disk, and the lock held
-	if signals.Interruptible(ctx, r.check) != nil {
+	checking, stop := signals.Watch(ctx)
+	r.check(checking)
+	if stop() != nil {
 		r.gate.Abandon(errors.New("the gate was interrupted"))
 	}
 	evidence := &r.gate.Evidence

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"strconv"
 	"time"
 
@@ -33,7 +33,7 @@ The exit status is COMMAND's, or:
    69  the store is unavailable
    75  the lock was lost while COMMAND ran
   126  COMMAND could not be started
-  127  COMMAND was not found`
+  127  COMMAND or its interpreter was not found`
 
 const runExamples = `  export DLOCK_BACKEND=redis://localhost:6379
   dlock run migrate -- ./migrate up           # wait for the lock
@@ -95,33 +95,33 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 	defer client.Close()
 
 	signals := supervise.CatchSignals()
-	var lease *dlock.Lease
-	interruption := signals.Interruptible(ctx, func(ctx context.Context) {
-		if f.oncePer > 0 {
-			lease, err = f.acquireOnce(ctx, client, key, command[0])
-		} else {
-			lease, err = f.acquire(ctx, f.locker(client, key, command[0]))
+	ctx, stopWatching := signals.Watch(ctx)
+	var outcome *supervise.Outcome
+	work := func(lease *dlock.Lease) error {
+		if stopWatching() != nil {
+			return context.Canceled
 		}
-	})
-	if lease != nil {
-		defer lease.Unlock()
+		child, err := supervise.Command(command[0], command[1:]...)
+		if err == nil {
+			child.Env = append(os.Environ(), "DLOCK_KEY="+key, "DLOCK_TOKEN="+strconv.FormatInt(lease.Token(), 10))
+			outcome, err = supervise.Run(child, lease, signals, supervise.Promptly)
+		}
+		if err != nil {
+			return cannotStart(err)
+		}
+		return nil
 	}
-	switch {
+	if f.oncePer > 0 {
+		err = f.holdOnce(ctx, client, key, command[0], work)
+	} else {
+		err = f.hold(ctx, f.locker(client, key, command[0]), work)
+	}
+
+	switch interruption := stopWatching(); {
 	case interruption != nil:
 		return exitAs(client, interruption)
-	case err != nil:
+	case outcome == nil:
 		return f.exitFor(err)
-	}
-
-	child := exec.Command(command[0], command[1:]...)
-	child.Env = append(os.Environ(), "DLOCK_KEY="+key, "DLOCK_TOKEN="+strconv.FormatInt(lease.Token(), 10))
-	outcome, err := supervise.Run(child, lease, signals, supervise.Promptly)
-	if err != nil {
-		return cannotStart(err)
-	}
-
-	err = lease.Unlock()
-	switch {
 	case outcome.Stopped:
 		return exit{exitLost, fmt.Errorf("the lock %q was lost or could not be renewed, so the command was stopped", key)}
 	case errors.Is(err, dlock.ErrLost):
@@ -132,8 +132,17 @@ func (f *runFlags) run(ctx context.Context, key string, command []string) error 
 	return exitAs(client, outcome)
 }
 
+// hold calls work under the lock, and returns its error or else the release's.
+func (f *runFlags) hold(ctx context.Context, locker *dlock.Locker, work func(*dlock.Lease) error) error {
+	lease, err := f.acquire(ctx, locker)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(work(lease), lease.Unlock())
+}
+
 func cannotStart(err error) error {
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
 		return exit{exitNotFound, err}
 	}
 	return exit{exitCannotRun, err}
@@ -182,6 +191,8 @@ func (f *runFlags) exitFor(err error) error {
 		return nil // in silence, or cron would send mail about it
 	case errors.Is(err, dlock.ErrBusy):
 		return exit{int(f.busyStatus), err}
+	case errors.Is(err, dlock.ErrLost):
+		return exit{exitLost, err}
 	case errors.Is(err, dlock.ErrUnavailable):
 		return exit{exitUnavailable, err}
 	default:

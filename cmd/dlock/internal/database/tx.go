@@ -9,6 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/fencedtx"
 )
 
 // maxDeadlocks is how often a transaction is run before its deadlocks count as an outage.
@@ -38,7 +39,7 @@ func (db *DB) Update(ctx context.Context, change func(*Tx) error) (err error) {
 // Fenced is like Update, unless the database has seen a later holder of any of lease's keys.
 func (db *DB) Fenced(ctx context.Context, lease *dlock.Lease, change func(*Tx) error) error {
 	return db.Update(ctx, func(tx *Tx) error {
-		if err := db.fence.Check(tx.ctx, tx.sql, lease); err != nil {
+		if err := db.fence.Check(tx.ctx, fencedtx.Unused{Tx: tx.sql}, lease); err != nil {
 			return classify(err)
 		}
 		return change(tx)

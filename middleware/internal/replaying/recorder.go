@@ -1,17 +1,11 @@
 package replaying
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
-
-	"github.com/go-dlock/dlock/guard/idempotency"
 )
 
 // A Recorder keeps a copy of a response as it is written, in the form
@@ -24,8 +18,9 @@ type Recorder struct {
 	limit    int
 	letGo    func() // once the response is abandoned
 
-	started, abandoned, invitesRetry bool
-	copied                           []byte
+	status                  int // 0 until the response has started
+	abandoned, invitesRetry bool
+	copied                  []byte
 }
 
 func newRecorder(header http.Header, limit int, letGo func()) *Recorder {
@@ -37,10 +32,10 @@ var neverReplayed = []string{"Set-Cookie", "Date", "Ratelimit", "Ratelimit-Polic
 
 // Start notes the status and the headers, unless the response has started.
 func (r *Recorder) Start(status int) {
-	if r.started {
+	if r.Started() {
 		return
 	}
-	r.started = true
+	r.status = status
 	changed := url.Values{}
 	for name, values := range r.header {
 		if !slices.Equal(values, r.original[name]) && !slices.Contains(neverReplayed, http.CanonicalHeaderKey(name)) {
@@ -55,6 +50,9 @@ func (r *Recorder) Start(status int) {
 	r.invitesRetry = status == http.StatusTooManyRequests || (status >= http.StatusBadRequest && changed.Has("Retry-After"))
 	r.record(fmt.Appendf(nil, "%d %s\n", status, changed.Encode()))
 }
+
+// Started reports whether the response has started.
+func (r *Recorder) Started() bool { return r.status != 0 }
 
 // Tee writes data to w, and adds it to a response that has started.
 func (r *Recorder) Tee(w io.Writer, data []byte) (int, error) {
@@ -85,34 +83,3 @@ func (r *Recorder) Abandon() {
 // is being kept, the handler of a caller who has gone would otherwise stop, and
 // leave half of it for the repeat.
 func (r *Recorder) HidesFailures() bool { return !r.abandoned }
-
-var errTryAgain = errors.New("the response tells the caller to try again")
-
-func (r *Recorder) result() ([]byte, error) {
-	r.Start(http.StatusOK)
-	switch {
-	case r.invitesRetry:
-		return nil, errTryAgain
-	case r.abandoned:
-		return nil, idempotency.ErrNotKept
-	}
-	return r.copied, nil
-}
-
-func replay(w http.ResponseWriter, stored []byte) error {
-	head, body, _ := bytes.Cut(stored, []byte("\n"))
-	code, fields, _ := bytes.Cut(head, []byte(" "))
-	status, badStatus := strconv.Atoi(string(code))
-	header, badHeader := url.ParseQuery(string(fields))
-	if err := errors.Join(badStatus, badHeader); err != nil {
-		return fmt.Errorf("the stored response cannot be read: %w", err)
-	}
-	maps.Copy(w.Header(), header)
-	for _, deleted := range append(header[""], "") {
-		delete(w.Header(), deleted)
-	}
-	w.Header().Set("Idempotent-Replayed", "true")
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // it fails only if the caller has gone
-	return nil
-}
