@@ -49,7 +49,7 @@ func (c *claim) awaitTurn(ctx context.Context) error {
 	case <-c.turn:
 		return c.backend.awaitService(ctx, true)
 	case <-ctx.Done():
-		return cmp.Or(c.backend.awaitService(ctx, false), driver.ErrBusy)
+		return cmp.Or(c.backend.outage(), driver.ErrBusy)
 	}
 }
 

@@ -52,6 +52,9 @@ func (b *Backend) Lose(key string) bool {
 	return len(holders) > 0
 }
 
+// outage returns errOutage during one.
+func (b *Backend) outage() error { return b.awaitService(context.Background(), false) }
+
 // awaitService returns errOutage unless the store answers now or, with wait, before ctx ends.
 func (b *Backend) awaitService(ctx context.Context, wait bool) error {
 	b.mu.Lock()

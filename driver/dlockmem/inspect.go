@@ -13,8 +13,8 @@ import (
 )
 
 // Keys implements [driver.Inspector].
-func (b *Backend) Keys(ctx context.Context, prefix string) (keys []string, _ error) {
-	if err := b.awaitService(ctx, false); err != nil {
+func (b *Backend) Keys(_ context.Context, prefix string) (keys []string, _ error) {
+	if err := b.outage(); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()
@@ -28,8 +28,8 @@ func (b *Backend) Keys(ctx context.Context, prefix string) (keys []string, _ err
 }
 
 // Inspect implements [driver.Inspector].
-func (b *Backend) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo, error) {
-	if err := b.awaitService(ctx, false); err != nil {
+func (b *Backend) Inspect(_ context.Context, keys []string) ([]driver.LockInfo, error) {
+	if err := b.outage(); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()
@@ -70,8 +70,8 @@ func (c *claim) describe(now time.Time) driver.ClaimInfo {
 func (c *claim) id() string { return fmt.Sprintf("%016x", c.serial) }
 
 // Revoke implements [driver.Revoker].
-func (b *Backend) Revoke(ctx context.Context, key, id string) error {
-	if err := b.awaitService(ctx, false); err != nil {
+func (b *Backend) Revoke(_ context.Context, key, id string) error {
+	if err := b.outage(); err != nil {
 		return err
 	}
 	c := b.revoke(key, id)
