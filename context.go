@@ -134,15 +134,20 @@ func enclosingOf(ctx context.Context) enclosing {
 	}
 	request, copied := ask(ctx)
 	if copied { // it is meant for a goroutine, which must wait its turn even if Gin falls back to the request's context
-		return enclosing{carried: carried.inside(ownershipIn(request))}
+		return enclosing{carried: carried.without(ownershipIn(request))}
 	}
 	return enclosing{carried, ownershipIn(request)}
 }
 
-// inside returns the leases of o that come before those of outer.
-func (o *ownership) inside(outer *ownership) *ownership {
-	if o == nil || o == outer {
+// without returns the leases of o that are not among others.
+func (o *ownership) without(others *ownership) *ownership {
+	if o == nil {
 		return nil
 	}
-	return &ownership{o.lease, o.outer.inside(outer)}
+	for other := others; other != nil; other = other.outer {
+		if other.lease == o.lease {
+			return o.outer.without(others)
+		}
+	}
+	return &ownership{o.lease, o.outer.without(others)}
 }

@@ -37,12 +37,14 @@ func TestRefusedCallerLearnsWhoHoldsTheLock(t *testing.T) {
 	})
 }
 
+var errOfTheProgram = &dlock.Error{Op: "not on the heap"}
+
 func TestHolderThatIsUnknownIsZero(t *testing.T) {
 	run(t, func(r *rig) {
 		lease := locktest.Take(r, r.rival.Mutex("k"))
 		unanswered, freed := r.client.Mutex("k").TryDo(r.Context(), noWork), r.client.Mutex("k").TryDo(r.Context(), noWork)
 		end := r.store.Memory.StartOutage()
-		for _, err := range []error{nil, dlock.ErrBusy, unanswered, r.client.Mutex("k").TryDo(r.Context(), noWork)} {
+		for _, err := range []error{nil, dlock.ErrBusy, errOfTheProgram, unanswered, r.client.Mutex("k").TryDo(r.Context(), noWork)} {
 			testenv.Equal(r, "the holder", dlock.HolderOf(err).ID, "")
 		}
 		testenv.Equal(r, "warnings", r.log.Count("cannot tell who holds"), 1)

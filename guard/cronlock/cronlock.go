@@ -107,7 +107,7 @@ func (g *Guard) RunNow(ctx context.Context, name string, job func(context.Contex
 
 // Key returns the key of the named job's mutex, by which the job finds its lease
 // in its context: "name@namespace". A job also holds the mutex on its bare name,
-// unless the job of another namespace does.
+// unless the job of another namespace keeps that for over a second.
 func (g *Guard) Key(name string) string { return g.runner().Key(name) }
 
 // Shutdown ends the contexts of the jobs that are running, and waits for them

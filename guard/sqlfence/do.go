@@ -2,9 +2,7 @@ package sqlfence
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"errors"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/fencedtx"
@@ -22,15 +20,12 @@ import (
 func (d Dialect) Do(ctx context.Context, locker *dlock.Locker, db *sql.DB, fn func(ctx context.Context, tx *sql.Tx) error) error {
 	return fencedtx.Database[*sql.Tx]{
 		Pool: db,
-		Transact: func(ctx context.Context, lease *dlock.Lease, fn func(*sql.Tx) error) error {
-			return transact(ctx, db, func(tx *sql.Tx) error {
-				if err := d.Check(ctx, fencedtx.Unused{Tx: tx}, lease); err != nil {
-					return err
-				}
-				return fn(tx)
-			})
+		Transact: func(ctx context.Context, fn func(*sql.Tx, fencedtx.Tx) error) error {
+			return transact(ctx, db, func(tx *sql.Tx) error { return fn(tx, tx) })
 		},
-		Nest: inSavepoint,
+		Check: func(ctx context.Context, tx fencedtx.Unused, lease *dlock.Lease) error {
+			return d.Check(ctx, tx, lease)
+		},
 	}.Do(ctx, locker, fn)
 }
 
@@ -44,23 +39,4 @@ func transact(ctx context.Context, db *sql.DB, fn func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
-}
-
-func inSavepoint(ctx context.Context, tx *sql.Tx, fn func(*sql.Tx) error) (err error) {
-	savepoint := "SAVEPOINT dlock_" + rand.Text()
-	if _, err := tx.ExecContext(ctx, savepoint); err != nil {
-		return err
-	}
-	succeeded := false
-	defer func() {
-		if succeeded {
-			return
-		}
-		if _, failed := tx.ExecContext(context.WithoutCancel(ctx), "ROLLBACK TO "+savepoint); failed != nil {
-			err = errors.Join(err, failed, tx.Rollback()) // or the outer call could commit half of fn's writes
-		}
-	}()
-	err = fn(tx)
-	succeeded = err == nil
-	return err
 }

@@ -103,7 +103,14 @@ func oneCall(r *rig, do do) {
 	want("an error, a panic and a loss", 21)
 
 	testenv.OK(r, do(ctx, client.Multi([]string{"j", "k"}), adding(func(ctx context.Context) error {
-		testenv.Is(r, do(ctx, mutex, adding(refuse)), errRefused)
+		brief, cancel := context.WithCancel(ctx)
+		defer cancel()
+		testenv.Is(r, do(ctx, mutex, adding(func(inner context.Context) error {
+			testenv.OK(r, do(inner, mutex, adding(nil)))
+			cancel()
+			testenv.Is(r, do(brief, mutex, adding(nil)), context.Canceled) // it would wait for this call
+			return errRefused
+		})), errRefused)
 		testenv.Is(r, do(ctx, client.Mutex("not held"), adding(nil)), dlock.ErrInvalid)
 		return do(ctx, mutex, adding(func(ctx context.Context) error { return do(ctx, client.Mutex("j"), adding(nil)) }))
 	})))

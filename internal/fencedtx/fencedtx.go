@@ -3,30 +3,41 @@ package fencedtx
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/go-dlock/dlock"
 )
 
-// A Database has transactions of type T.
+// A Tx is a sqlfence.Tx that can roll back.
+type Tx interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+	Rollback() error
+}
+
+// Unused marks a transaction that has run no statement yet, so that its check can
+// leave out the test for an early snapshot.
+type Unused struct{ Tx }
+
+// A Database gives its users transactions of type T.
 type Database[T any] struct {
 	Pool *sql.DB
 
-	// Transact runs fn in a new transaction that lease fences, and commits it if fn returns nil.
-	Transact func(ctx context.Context, lease *dlock.Lease, fn func(T) error) error
+	// Transact runs fn in a new transaction, in both its forms, and commits it if fn returns nil.
+	Transact func(ctx context.Context, fn func(T, Tx) error) error
 
-	// Nest runs fn inside outer, and undoes its writes unless it returns nil.
-	Nest func(ctx context.Context, outer T, fn func(T) error) error
+	Check func(ctx context.Context, tx Unused, lease *dlock.Lease) error
 }
 
 // An open is a call of Do that is under way. The context of its function carries it.
 type open struct {
-	tx     any          // a *sql.Tx or a *gorm.DB
-	lease  *dlock.Lease // that fences tx
-	nested sync.Mutex   // the calls inside take turns, since they share tx's savepoints
+	given any // a *sql.Tx or a *gorm.DB
+	tx    Tx
+	lease *dlock.Lease  // that fences tx
+	turn  chan struct{} // for the calls inside, since they share tx's savepoints
 }
 
 type openKey struct{ pool *sql.DB }
@@ -46,12 +57,16 @@ func (db Database[T]) enclosing(ctx context.Context) *open {
 // Do locks, runs fn in a fenced transaction, commits, and unlocks.
 func (db Database[T]) Do(ctx context.Context, locker *dlock.Locker, fn func(context.Context, T) error) error {
 	if locker == nil || db.Pool == nil || fn == nil {
-		return invalid("the locker, the database or the function is nil")
+		return Invalid("the locker, the database or the function is nil")
 	}
 	outer := db.enclosing(ctx)
 	if outer != nil {
-		outer.nested.Lock()
-		defer outer.nested.Unlock()
+		select {
+		case outer.turn <- struct{}{}:
+			defer func() { <-outer.turn }()
+		case <-ctx.Done():
+			return &dlock.Error{Op: "fence", Err: fmt.Errorf("another call had the transaction: %w", context.Cause(ctx))}
+		}
 	}
 	lease, err := locker.Lock(ctx)
 	if err != nil {
@@ -60,15 +75,18 @@ func (db Database[T]) Do(ctx context.Context, locker *dlock.Locker, fn func(cont
 	defer lease.Unlock() // after a fenced commit a loss does no harm, and a caller who heard of it would do the work again
 
 	ctx = lease.Context(ctx)
-	fencing := lease
-	run := func(tx T) error {
-		return fn(context.WithValue(ctx, openKey{db.Pool}, &open{tx: tx, lease: fencing}), tx)
+	run := func(given T, tx Tx, fencing *dlock.Lease) error {
+		return fn(context.WithValue(ctx, openKey{db.Pool}, &open{given, tx, fencing, make(chan struct{}, 1)}), given)
 	}
-	if outer == nil {
-		err = db.Transact(ctx, lease, run)
+	if outer != nil {
+		err = join(ctx, outer, lease, run)
 	} else {
-		fencing = outer.lease
-		err = db.join(ctx, outer, lease, run)
+		err = db.Transact(ctx, func(given T, tx Tx) error {
+			if err := db.Check(ctx, Unused{tx}, lease); err != nil {
+				return err
+			}
+			return run(given, tx, lease)
+		})
 	}
 	if lost := lease.Err(); err != nil && lost != nil && !errors.Is(err, lost) {
 		return errors.Join(lost, err)
@@ -77,31 +95,42 @@ func (db Database[T]) Do(ctx context.Context, locker *dlock.Locker, fn func(cont
 }
 
 // join shares outer's transaction. A second one would wait for ever for the rows that outer has locked.
-func (db Database[T]) join(ctx context.Context, outer *open, lease *dlock.Lease, run func(T) error) error {
+func join[T any](ctx context.Context, outer *open, lease *dlock.Lease, run func(T, Tx, *dlock.Lease) error) error {
 	for _, key := range lease.Keys() {
 		if _, covered := outer.lease.TokenFor(key); !covered {
-			return invalid(fmt.Sprintf("%.100q would be locked after the transaction began, and unlocked before it commits; "+
+			return Invalid(fmt.Sprintf("%.100q would be locked after the transaction began, and unlocked before it commits; "+
 				"take all the keys in the outer call, with Multi", key))
 		}
 	}
-	tx, sameKind := outer.tx.(T)
+	given, sameKind := outer.given.(T)
 	if !sameKind {
-		return invalid("calls of sqlfence and gormfence cannot share a transaction")
+		return Invalid("calls of sqlfence and gormfence cannot share a transaction")
 	}
-	return db.Nest(ctx, tx, run)
+	return inSavepoint(ctx, outer.tx, func() error { return run(given, outer.tx, outer.lease) })
 }
 
-func invalid(reason string) error {
+// inSavepoint undoes fn's writes unless it returns nil. GORM 1.25's own would
+// give every level of nesting the same name.
+func inSavepoint(ctx context.Context, tx Tx, fn func() error) (err error) {
+	savepoint := "SAVEPOINT dlock_" + rand.Text()
+	if _, err := tx.ExecContext(ctx, savepoint); err != nil {
+		return err
+	}
+	succeeded := false
+	defer func() {
+		if succeeded {
+			return
+		}
+		if _, failed := tx.ExecContext(context.WithoutCancel(ctx), "ROLLBACK TO "+savepoint); failed != nil {
+			err = errors.Join(err, failed, tx.Rollback()) // or the outer call could commit half of fn's writes
+		}
+	}()
+	err = fn()
+	succeeded = err == nil
+	return err
+}
+
+// Invalid returns dlock.ErrInvalid with a reason.
+func Invalid(reason string) error {
 	return &dlock.Error{Op: "fence", Err: fmt.Errorf("%w: %s", dlock.ErrInvalid, reason)}
-}
-
-// Unused marks a transaction that has run no statement yet, so that its check can
-// leave out the test for an early snapshot.
-type Unused struct{ Tx }
-
-// A Tx is a sqlfence.Tx that can roll back.
-type Tx interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-	Rollback() error
 }

@@ -4,6 +4,7 @@ package refusal
 
 import (
 	"errors"
+	"reflect"
 	"runtime"
 	"sync"
 	"weak"
@@ -17,13 +18,20 @@ type Details struct {
 	Note   *Note // of the request that asked
 }
 
-var attached sync.Map // of Details, by a weak pointer to their error
+// attached has each *entry by its error's address. A weak pointer cannot be the
+// key: Go 1.24 dies on making one to a package's variable, which Of may be given.
+var attached sync.Map
 
-// Attach keeps details for as long as err is in use. They must not refer to it.
+type entry[E any] struct {
+	Details
+	err weak.Pointer[E] // its address may have gone to another error
+}
+
+// Attach keeps details for as long as err, a new error, is in use. They must not refer to it.
 func Attach[E any](err *E, details Details) {
-	key := weak.Make(err)
-	attached.Store(key, details)
-	runtime.AddCleanup(err, func(key weak.Pointer[E]) { attached.Delete(key) }, key)
+	address, e := reflect.ValueOf(err).Pointer(), &entry[E]{details, weak.Make(err)}
+	attached.Store(address, e)
+	runtime.AddCleanup(err, func(e *entry[E]) { attached.CompareAndDelete(address, e) }, e)
 }
 
 // Of returns the details of the outermost *E in err that has any.
@@ -32,8 +40,9 @@ func Of[E any, P interface {
 	error
 }](err error) Details {
 	for found := P(nil); errors.As(err, &found); err = errors.Unwrap(found) {
-		if details, ok := attached.Load(weak.Make((*E)(found))); ok {
-			return details.(Details)
+		stored, _ := attached.Load(reflect.ValueOf(found).Pointer())
+		if e, ok := stored.(*entry[E]); ok && e.err.Value() == (*E)(found) {
+			return e.Details
 		}
 	}
 	return Details{}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
@@ -113,7 +114,8 @@ func TestGoroutineWithACopyWaitsItsTurn(t *testing.T) {
 			client, router := locktest.NewClient(t, dlockmem.New(), dlock.Config{}), gin.New()
 			router.ContextWithFallback = fallback
 			entered, began := make(chan error), time.Now()
-			router.PUT("/", dlockgin.Lock(client, dlockgin.Key("k")), func(c *gin.Context) {
+			store, _ := idempotency.NewMemory(nil)
+			router.PUT("/", dlockgin.Lock(client, dlockgin.Key("k")), dlockgin.Debounce(store, time.Second), func(c *gin.Context) {
 				copied := context.WithoutCancel(c.Copy())
 				go func() {
 					entered <- client.Mutex("other").Do(copied, func(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -43,84 +44,53 @@ func (s Scheduler) NewJob(name string, definition gocron.JobDefinition, job func
 	if s.Cron == nil || definition == nil {
 		return nil, state.Invalid("gocronlock", "the scheduler's Cron or the definition is nil")
 	}
-	guard := (*runner.Runner)(s.Guard)
-	if err := guard.Check(name, job); err != nil {
+	if err := (*runner.Runner)(s.Guard).Check(name, job); err != nil {
 		return nil, err
 	}
-	var times *timetable
+	e := &entry{scheduler: s, name: name, definition: definition, job: job}
 	added := make(chan struct{}) // Cron may be running already
 	defer close(added)
 
 	handle, err := s.Cron.NewJob(definition, gocron.NewTask(func(ctx context.Context) error {
 		<-added
-		if times == nil {
-			return nil
-		}
-		ctx, cancel := outlivingReplacement(ctx, times.Job)
-		defer cancel()
-		_, err := guard.Run(ctx, name, times.identify(), job)
-		if err != nil {
-			s.report(name, err)
-		}
-		return err
+		return e.call(ctx)
 	}), slices.Concat([]gocron.JobOption{gocron.WithName(name)}, opts)...)
 	if err != nil {
 		return nil, err
 	}
-	times = newTimetable(handle)
-	if times == nil {
+	e.timetable = newTimetable(handle)
+	if e.timetable == nil {
 		err = fmt.Errorf("gocronlock: %w: instances could not agree on when %q is due; use a CronJob or a DurationJob", errors.ErrUnsupported, name)
 		return nil, errors.Join(err, s.Cron.RemoveJob(handle.ID()))
 	}
-	return times, nil
-}
-
-// A run is a call of a job that is under way.
-type run struct {
-	job    gocron.Job
-	detach func() bool // from gocron's context
-}
-
-// runs has each *run as a key. A Scheduler is a plain value, with no place for them.
-var runs sync.Map
-
-// outlivingReplacement returns a context that ends with ctx, unless Replace is what ends that.
-func outlivingReplacement(ctx context.Context, job gocron.Job) (_ context.Context, end func()) {
-	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	r := &run{job, context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })}
-	runs.Store(r, nil)
-	return own, func() {
-		runs.Delete(r)
-		r.detach()
-		cancel(nil)
-	}
-}
-
-func detachRuns(job gocron.Job) {
-	for key := range runs.Range {
-		if r := key.(*run); r.job.ID() == job.ID() {
-			r.detach()
-		}
-	}
+	e.register()
+	return e, nil
 }
 
 // replacing keeps two calls of Replace from removing each other's jobs.
 var replacing sync.Mutex
 
 // Replace is like NewJob, and then removes this instance's other jobs of that
-// name. If it fails, they stay. A run that has started goes on, until it ends or
-// [cronlock.Guard.Shutdown] is called.
+// name. If it fails, they stay. An interval that is unchanged does not start again.
+//
+// A run that has started goes on, until it ends or [cronlock.Guard.Shutdown] is
+// called. Gocron drops the calls that it has queued, which OnError hears of.
 func (s Scheduler) Replace(name string, definition gocron.JobDefinition, job func(context.Context) error, opts ...gocron.JobOption) (gocron.Job, error) {
 	replacing.Lock()
 	defer replacing.Unlock()
+	old := s.named(name)
+	if len(old) == 1 && old[0].period > 0 && reflect.DeepEqual(old[0].definition, definition) {
+		if next, _ := old[0].NextRun(); !next.IsZero() {
+			opts = slices.Concat([]gocron.JobOption{gocron.WithStartAt(gocron.WithStartDateTimePast(next))}, opts)
+		}
+	}
 	handle, err := s.NewJob(name, definition, job, opts...)
 	if err != nil {
 		return nil, err
 	}
-	for _, old := range s.Cron.Jobs() {
-		if old.Name() == handle.Name() && old.ID() != handle.ID() {
-			detachRuns(old)
-			_ = s.Cron.RemoveJob(old.ID()) // it fails only if the job has gone
+	for _, e := range old {
+		if e.ID() != handle.ID() { // WithIdentifier has gocron replace it
+			e.retire()
 		}
 	}
 	return handle, nil
@@ -128,13 +98,24 @@ func (s Scheduler) Replace(name string, definition gocron.JobDefinition, job fun
 
 // Remove removes this instance's jobs of that name, and reports whether it had
 // any. Gocron ends the context of a run that has started.
-func (s Scheduler) Remove(name string) (found bool) {
+func (s Scheduler) Remove(name string) bool {
+	entries := s.named(name)
+	for _, e := range entries {
+		_ = s.Cron.RemoveJob(e.ID()) // it fails only if the job has gone
+	}
+	return len(entries) > 0
+}
+
+func (s Scheduler) named(name string) (entries []*entry) {
+	if s.Cron == nil {
+		return nil
+	}
 	for _, job := range s.Cron.Jobs() {
-		if job.Name() == name && s.Cron.RemoveJob(job.ID()) == nil {
-			found = true
+		if e := entryOf(job); e != nil && e.name == name {
+			entries = append(entries, e)
 		}
 	}
-	return found
+	return entries
 }
 
 func (s Scheduler) report(name string, err error) {

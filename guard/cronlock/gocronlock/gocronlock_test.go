@@ -175,6 +175,10 @@ func TestFirstAndLastRunsTakePlaceOnce(t *testing.T) {
 	testenv.Equal(t, "runs after two such starts", countShared(t, tens, [2]time.Duration{9990 * ms, 9999 * ms}), 5)
 	testenv.Equal(t, "runs that begin at once", countShared(t, tens, [2]time.Duration{1500 * ms, 4500 * ms}, atOnce), 6)
 	testenv.Equal(t, "intervals that begin at once", countShared(t, gocron.DurationJob(20*time.Second), [2]time.Duration{1500 * ms, 4500 * ms}, atOnce), 3)
+	ownStart := gocron.WithStartAt(gocron.WithStartDateTimePast(time.Date(2000, 1, 1, 0, 0, 5, 1, time.UTC)))
+	testenv.Equal(t, "runs from a time of their own", countShared(t, tens, [2]time.Duration{10 * ms, 20 * ms}, ownStart), 6)
+	once := gocron.OneTimeJob(gocron.OneTimeJobStartDateTime(time.Date(2000, 1, 1, 0, 0, 30, 0, time.UTC)))
+	testenv.Equal(t, "a single run that begins at once", countShared(t, once, [2]time.Duration{1500 * ms, 4500 * ms}, atOnce), 1)
 	testenv.Equal(t, "limited runs", countShared(t, tens, [2]time.Duration{10 * ms, 20 * ms}, gocron.WithLimitedRuns(3)), 3)
 }
 
@@ -186,11 +190,13 @@ func TestCallsThatWaitForAnotherJobAllRun(t *testing.T) {
 		var runs atomic.Int32
 		_, unguarded := scheduler.NewJob(gocron.OneTimeJob(gocron.OneTimeJobStartImmediately()), gocron.NewTask(time.Sleep, 30500*time.Millisecond))
 		jobs := gocronlock.Scheduler{Cron: scheduler, Guard: schedtest.NewGuard(t)}
-		_, guarded := jobs.NewJob("job", gocron.CronJob("* * * * * *", true), func(context.Context) error {
+		count := func(context.Context) error {
 			runs.Add(1)
 			return nil
-		})
-		testenv.OK(t, errors.Join(unguarded, guarded))
+		}
+		_, guarded := jobs.NewJob("job", gocron.CronJob("* * * * * *", true), count)
+		_, elsewhere := newScheduler(t, schedtest.Instance{Guard: jobs.Guard}).NewJob("job", gocron.CronJob("*/2 * * * * *", true), count)
+		testenv.OK(t, errors.Join(unguarded, guarded, elsewhere))
 		scheduler.Start()
 		time.Sleep(32500 * time.Millisecond)
 		testenv.Equal(t, "runs", runs.Load(), 32)
@@ -212,4 +218,42 @@ func TestStoppingTheSchedulerEndsARun(t *testing.T) {
 			testenv.Equal(t, "it has ended", ended, true)
 		})
 	}
+}
+
+func TestRunByHandThatGocronDropsRepeatsNoTime(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		var runs atomic.Int32
+		in := schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { t.Error(err) }}
+		add := func() gocron.Job {
+			job, err := newScheduler(t, in).NewJob("job", gocron.CronJob("* * * * *", false), func(context.Context) error {
+				runs.Add(1)
+				time.Sleep(200 * time.Millisecond)
+				return nil
+			}, gocron.WithSingletonMode(gocron.LimitModeReschedule))
+			testenv.OK(t, err)
+			return job
+		}
+		job := add()
+		time.Sleep(time.Minute + 100*time.Millisecond)
+		testenv.OK(t, job.RunNow())
+		add()
+		time.Sleep(150 * time.Second)
+		testenv.Equal(t, "runs", runs.Load(), 3)
+	})
+}
+
+func TestQueuedCallsThatAReplacementDropsAreReported(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		reports := make(chan error, 9)
+		jobs := newScheduler(t, schedtest.Instance{Guard: schedtest.NewGuard(t), OnError: func(_ string, err error) { reports <- err }})
+		for range 2 {
+			_, err := jobs.Replace("job", gocron.CronJob("* * * * *", false), func(context.Context) error {
+				time.Sleep(160 * time.Second)
+				return nil
+			}, gocron.WithSingletonMode(gocron.LimitModeWait))
+			testenv.OK(t, err)
+			time.Sleep(210 * time.Second)
+		}
+		testenv.Contains(t, (<-reports).Error(), "before 2 of its times")
+	})
 }

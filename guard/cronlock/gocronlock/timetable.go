@@ -1,6 +1,7 @@
 package gocronlock
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +39,9 @@ type timetable struct {
 	unseen   time.Time // the latest time in due that was never upcoming
 	idleAt   time.Time // when no time was last upcoming, unless a call has come since
 	byHand   int       // calls of RunNow that have not arrived
+	byHandAt time.Time // of the latest of those
+	calledAt time.Time // when the latest call came
+	closed   bool
 	timer    *time.Timer
 }
 
@@ -78,46 +82,83 @@ func (t *timetable) RunNow() error {
 	defer t.mu.Unlock()
 	err := t.Job.RunNow()
 	if err == nil {
-		t.byHand++
+		t.byHand, t.byHandAt = t.byHand+1, time.Now()
 	}
 	return err
 }
 
 // identify returns the tick that a call is for, or nil for a run by hand.
-func (t *timetable) identify() *runner.Tick {
+func (t *timetable) identify() (_ *runner.Tick, wanted bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.byHand > 0 {
-		t.byHand--
-		return nil
+	if t.closed {
+		return nil, t.byHand > 0
 	}
 	t.refresh()
-	justStarted := time.Since(t.idleAt) < 2*idlePoll && !t.oneTime
-	t.idleAt = time.Time{}
+	if t.byHand > 0 && !t.due.HasAfter(t.byHandAt) { // a later time comes first, since gocron may have dropped that call
+		t.byHand--
+		return nil, true
+	}
+	isFirst, justStarted := t.calledAt.IsZero(), time.Since(t.idleAt) < 2*idlePoll
+	t.calledAt, t.idleAt = time.Now(), time.Time{}
 
 	due, next, found := t.due.Take()
+	switch {
+	case found:
+		return t.tickAt(due, next, due.Equal(t.unseen)), true
+	case time.Since(t.due.Latest) < early: // gocron calls twice for a time that it reschedules before it has passed
+		return t.tickAt(t.due.Latest, next, false), true
+
+	// What follows is for a job that is set to start at once, or whose time came before we could read it.
+	case t.oneTime && isFirst && len(t.upcoming) > 0:
+		return t.tickAt(t.upcoming[0], next, true), true
+	case t.oneTime || !justStarted:
+		return nil, true
+	case t.period > 0 && len(t.upcoming) > 0:
+		return t.tickAt(t.upcoming[0].Add(-t.period), next, true), true
+	default:
+		return t.tickAt(t.calledAt, next, true), true
+	}
+}
+
+// tickAt takes a zero next for the first upcoming time.
+func (t *timetable) tickAt(due, next time.Time, guessed bool) *runner.Tick {
 	if next.IsZero() && len(t.upcoming) > 0 {
 		next = t.upcoming[0]
 	}
-	switch {
-	case !found && time.Since(t.due.Latest) < early: // gocron calls twice for a time that it reschedules before it has passed
-		due, found = t.due.Latest, true
-	case !found && !justStarted:
-		return nil
-	case !found: // its time came before we could read it, or it is set to start at once
-		due = time.Now()
-		if t.period > 0 && !next.IsZero() {
-			due = next.Add(-t.period)
-		}
-	}
-	switch {
+	switch start := due.Truncate(cmp.Or(t.period, time.Second)); {
 	case t.oneTime:
 		return &runner.Tick{Start: due}
 	case t.period > 0:
-		start := due.Truncate(t.period)
 		return &runner.Tick{Start: start, Period: t.period, Former: start.Add(2 * t.period)}
-	default:
-		return &runner.Tick{Start: due.Truncate(time.Second), Period: calendar, Former: next, Guessed: !found || due.Equal(t.unseen)}
+	default: // a time between seconds is an instance's own start
+		return &runner.Tick{Start: start, Period: calendar, Former: next, Guessed: guessed || !start.Equal(due)}
+	}
+}
+
+// close is for a job that has been removed. Of the times since the latest call,
+// it returns one that has just come, if any, and counts the others.
+func (t *timetable) close() (fresh *runner.Tick, missed int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	t.advance(time.Now(), 0)
+	for t.due.HasAfter(t.calledAt) {
+		if due, next, _ := t.due.Take(); fresh == nil && time.Since(due) < time.Second {
+			fresh = t.tickAt(due, next, false)
+		} else {
+			missed++
+		}
+	}
+	return fresh, missed
+}
+
+// advance moves to the backlog the times that are within margin of having come.
+func (t *timetable) advance(now time.Time, margin time.Duration) {
+	horizon := t.readAt.Add(now.Sub(t.readAt) + margin) // gocron's timers ignore a step of the clock, and so does this
+	for len(t.upcoming) > 0 && !t.upcoming[0].After(horizon) {
+		t.due.Add(t.upcoming[0])
+		t.upcoming = t.upcoming[1:]
 	}
 }
 
@@ -127,8 +168,8 @@ func (t *timetable) follow() {
 	t.refresh()
 }
 
-// refresh moves the times that have come to the backlog, reads the next ones,
-// and sets the timer for the first of those. It sets none once the job has gone.
+// refresh advances, reads the next times, and sets the timer for the first of
+// those. It sets none once the job has gone.
 func (t *timetable) refresh() {
 	now, margin := time.Now(), early
 	if t.period > 0 {
@@ -137,12 +178,7 @@ func (t *timetable) refresh() {
 	if len(t.upcoming) == 0 {
 		t.idleAt = now
 	}
-	horizon := t.readAt.Add(now.Sub(t.readAt) + margin) // gocron's timers ignore a step of the clock, and so does this
-	for len(t.upcoming) > 0 && !t.upcoming[0].After(horizon) {
-		t.due.Add(t.upcoming[0])
-		t.upcoming = t.upcoming[1:]
-	}
-
+	t.advance(now, margin)
 	if t.oneTime { // all its times are known
 		return
 	}

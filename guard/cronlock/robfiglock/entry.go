@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/robfig/cron/v3"
 
@@ -15,22 +16,41 @@ import (
 // An entry is the cron.Job of a guarded job.
 type entry struct {
 	Scheduler
-	name string
-	job  runner.Job
+	name, spec string
 
 	mu      sync.Mutex
+	job     runner.Job
+	last    cron.Entry // as Cron had it when it was replaced
 	id      cron.EntryID
 	due     backlog.Backlog
 	sawCron bool // a call has come on Cron's own goroutine, so no wrapper moves them to another
 }
 
 func (e *entry) Run() {
-	tick, wanted := e.identify()
-	if !wanted {
-		return
+	if tick, wanted := e.identify(); wanted {
+		e.run(tick)
 	}
-	if _, err := (*runner.Runner)(e.Guard).Run(context.Background(), e.name, tick, e.job); err != nil {
+}
+
+func (e *entry) run(tick *runner.Tick) {
+	e.mu.Lock()
+	job := e.job
+	e.mu.Unlock()
+	if _, err := (*runner.Runner)(e.Guard).Run(context.Background(), e.name, tick, job); err != nil {
 		e.report(e.name, err)
+	}
+}
+
+// retire removes a replaced entry, but lets the calls that Cron has made of it
+// run. If its next time comes meanwhile, Cron may never make that call.
+func (e *entry) retire() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.last = e.Cron.Entry(e.id)
+	e.Cron.Remove(e.id)
+	if late := time.Since(e.last.Next); late >= 0 && late < time.Second { // if it is later, Cron is not running
+		e.last.Prev = e.last.Next
+		go e.run(tickAt(e.last.Next, e.last.Schedule))
 	}
 }
 
@@ -47,6 +67,9 @@ func (e *entry) identify() (_ *runner.Tick, wanted bool) {
 		return nil, true
 	}
 	listed := e.Cron.Entry(e.id)
+	if !listed.Valid() {
+		listed = e.last
+	}
 	if !listed.Valid() { // it has been removed, and its queued calls go with it
 		return nil, false
 	}
@@ -60,15 +83,16 @@ func (e *entry) identify() (_ *runner.Tick, wanted bool) {
 	}
 	e.due.Add(listed.Prev)
 
-	due, _, found := e.due.Take()
-	every, isInterval := listed.Schedule.(cron.ConstantDelaySchedule)
-	switch {
-	case !found:
-		return nil, true
-	case isInterval:
-		start := due.Truncate(every.Delay)
-		return &runner.Tick{Start: start, Period: every.Delay, Former: start.Add(every.Delay)}, true
-	default:
-		return &runner.Tick{Start: due}, true
+	if due, _, found := e.due.Take(); found {
+		return tickAt(due, listed.Schedule), true
 	}
+	return nil, true
+}
+
+func tickAt(due time.Time, schedule cron.Schedule) *runner.Tick {
+	if every, isInterval := schedule.(cron.ConstantDelaySchedule); isInterval {
+		start := due.Truncate(every.Delay)
+		return &runner.Tick{Start: start, Period: every.Delay, Former: start.Add(every.Delay)}
+	}
+	return &runner.Tick{Start: due}
 }

@@ -32,13 +32,10 @@ type Scheduler struct {
 // each period, on the instance that comes first. A call of the entry's job that
 // Cron did not make runs as by [cronlock.Guard.RunNow].
 func (s Scheduler) AddFunc(name, spec string, job func(context.Context) error) (cron.EntryID, error) {
-	if s.Cron == nil {
-		return 0, state.Invalid("robfiglock", "the scheduler's Cron is nil")
-	}
-	if err := (*runner.Runner)(s.Guard).Check(name, job); err != nil {
+	if err := s.check(name, job); err != nil {
 		return 0, err
 	}
-	e := &entry{Scheduler: s, name: name, job: job}
+	e := &entry{Scheduler: s, name: name, spec: spec, job: job}
 	e.due.Latest = time.Now()
 	e.mu.Lock() // Cron may be running already
 	defer e.mu.Unlock()
@@ -47,33 +44,61 @@ func (s Scheduler) AddFunc(name, spec string, job func(context.Context) error) (
 	return e.id, err
 }
 
+func (s Scheduler) check(name string, job runner.Job) error {
+	if s.Cron == nil {
+		return state.Invalid("robfiglock", "the scheduler's Cron is nil")
+	}
+	return (*runner.Runner)(s.Guard).Check(name, job)
+}
+
 // replacing keeps two calls of Replace from removing each other's entries.
 var replacing sync.Mutex
 
 // Replace is like AddFunc, and then removes this instance's other jobs of that
-// name. If it fails, they stay. A run that has started goes on.
+// name. If it fails, they stay. Runs that are due or have started go on, and an
+// interval that is unchanged does not start again.
 func (s Scheduler) Replace(name, spec string, job func(context.Context) error) (cron.EntryID, error) {
 	replacing.Lock()
 	defer replacing.Unlock()
-	id, err := s.AddFunc(name, spec, job)
-	if err == nil {
-		s.remove(name, id)
+	if err := s.check(name, job); err != nil {
+		return 0, err
 	}
-	return id, err
+	old := s.named(name)
+	if len(old) == 1 && old[0].spec == spec {
+		old[0].mu.Lock()
+		defer old[0].mu.Unlock()
+		old[0].job = job
+		return old[0].id, nil
+	}
+	id, err := s.AddFunc(name, spec, job)
+	if err != nil {
+		return 0, err
+	}
+	for _, e := range old {
+		e.retire()
+	}
+	return id, nil
 }
 
 // Remove removes this instance's jobs of that name, and reports whether it had
 // any. A run that has started goes on.
-func (s Scheduler) Remove(name string) bool { return s.remove(name, 0) }
+func (s Scheduler) Remove(name string) bool {
+	entries := s.named(name)
+	for _, e := range entries {
+		e.mu.Lock()
+		s.Cron.Remove(e.id)
+		e.mu.Unlock()
+	}
+	return len(entries) > 0
+}
 
-func (s Scheduler) remove(name string, except cron.EntryID) (found bool) {
+func (s Scheduler) named(name string) (entries []*entry) {
 	for _, listed := range s.Cron.Entries() {
-		if e, guarded := listed.Job.(*entry); guarded && e.name == name && listed.ID != except {
-			s.Cron.Remove(listed.ID)
-			found = true
+		if e, guarded := listed.Job.(*entry); guarded && e.name == name {
+			entries = append(entries, e)
 		}
 	}
-	return found
+	return entries
 }
 
 func (s Scheduler) report(name string, err error) {

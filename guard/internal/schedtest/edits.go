@@ -103,6 +103,23 @@ func RunEdits(t *testing.T, start func(*testing.T, Instance, Overlap) Jobs) {
 			testenv.Equal(l, "the removals", [2]bool{jobs.Remove("job"), jobs.Remove("job")}, [2]bool{true, false})
 			l.want(9, 0, 2)
 		},
+		"a replacement at the very time loses no run": func(l *log, start func(Overlap) Jobs) {
+			jobs, want := start(Allow), []float64{}
+			for second := range 200 {
+				testenv.OK(l, jobs.Replace("job", []string{everySecond, "*/1 * * * * *"}[second%2], l.job))
+				l.at(float64(second))
+				want = append(want, float64(second))
+			}
+			l.want(199.5, want...)
+		},
+		"an interval that is unchanged does not start again": func(l *log, start func(Overlap) Jobs) {
+			jobs := start(Allow)
+			for second := range 10 {
+				l.at(float64(second))
+				testenv.OK(l, jobs.Replace("job", "@every 4s", l.job))
+			}
+			l.want(9.5, 4, 8)
+		},
 		"queued calls all run": func(l *log, start func(Overlap) Jobs) {
 			l.first = 12400 * time.Millisecond
 			testenv.OK(l, start(Queue).Replace("job", "*/2 * * * * *", l.job))

@@ -10,7 +10,6 @@ package gormfence
 
 import (
 	"context"
-	"fmt"
 
 	"gorm.io/gorm"
 
@@ -20,14 +19,10 @@ import (
 )
 
 var (
-	errNoDatabase    = invalid("the database is nil")
-	errInTransaction = invalid("db is a transaction, which began before the lock and would commit after it; " +
+	errNoDatabase    = fencedtx.Invalid("the database is nil")
+	errInTransaction = fencedtx.Invalid("db is a transaction, which began before the lock and would commit after it; " +
 		"pass the database itself or, inside another call of Do, that call's context")
 )
-
-func invalid(reason string) error {
-	return &dlock.Error{Op: "fence", Err: fmt.Errorf("%w: %s", dlock.ErrInvalid, reason)}
-}
 
 // Install creates the fence's two tables, as [sqlfence.Dialect.Install] does.
 func Install(ctx context.Context, db *gorm.DB) error {
@@ -54,35 +49,27 @@ func Do(ctx context.Context, locker *dlock.Locker, db *gorm.DB, fn func(ctx cont
 	}
 	database := fencedtx.Database[*gorm.DB]{
 		Pool: pool,
-		Transact: func(ctx context.Context, lease *dlock.Lease, fn func(*gorm.DB) error) error {
+		Transact: func(ctx context.Context, fn func(*gorm.DB, fencedtx.Tx) error) error {
 			return db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
-				if err := sqlfence.Dialect(db.Name()).Check(ctx, unused(tx), lease); err != nil {
-					return err
+				switch conn := tx.Statement.ConnPool.(type) {
+				case *gorm.PreparedStmtTX: // whose rows panic if their query could not be prepared
+					return fn(tx, conn.Tx)
+				case fencedtx.Tx:
+					return fn(tx, conn)
+				default:
+					return gorm.ErrInvalidTransaction
 				}
-				return fn(tx)
 			})
 		},
-		Nest: func(ctx context.Context, outer *gorm.DB, fn func(*gorm.DB) error) error {
-			return outer.WithContext(context.WithoutCancel(ctx)).Transaction(fn) // the savepoint is undone even if ctx ends
+		Check: func(ctx context.Context, tx fencedtx.Unused, lease *dlock.Lease) error {
+			return sqlfence.Dialect(db.Name()).Check(ctx, tx, lease)
 		},
 	}
 	if _, inTransaction := db.Statement.ConnPool.(gorm.TxCommitter); inTransaction && !database.Within(ctx) {
 		return errInTransaction
 	}
 	if fn == nil {
-		return invalid("the function is nil")
+		return fencedtx.Invalid("the function is nil")
 	}
 	return database.Do(ctx, locker, func(ctx context.Context, tx *gorm.DB) error { return fn(ctx, tx.WithContext(ctx)) })
-}
-
-// unused returns the connection of a transaction that has just begun.
-func unused(tx *gorm.DB) sqlfence.Tx {
-	switch conn := tx.Statement.ConnPool.(type) {
-	case *gorm.PreparedStmtTX: // whose rows panic if their query could not be prepared
-		return fencedtx.Unused{Tx: conn.Tx}
-	case fencedtx.Tx:
-		return fencedtx.Unused{Tx: conn}
-	default:
-		return conn // the check refuses it
-	}
 }

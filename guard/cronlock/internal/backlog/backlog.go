@@ -27,6 +27,11 @@ func (b *Backlog) Add(due time.Time) {
 	b.Latest, b.times = due, append(b.times[max(len(b.times)-Limit+1, 0):], entry{due: due})
 }
 
+// HasAfter reports whether any of the times is later than t.
+func (b *Backlog) HasAfter(t time.Time) bool {
+	return len(b.times) > 0 && b.times[len(b.times)-1].due.After(t)
+}
+
 // Take returns the newest time, if there is one, and the time after it, unless
 // that is still to come. Queued calls use up every time in either order. Taking
 // the oldest would, after a dropped call, leave this instance behind the others for good.

@@ -26,7 +26,8 @@ func (r *Runner) Key(name string) string {
 // lock returns the job's context, and the leases to unlock even after an error.
 //
 // It also takes the bare name, which is all that earlier releases lock, unless
-// the job of another namespace has that.
+// the job of another namespace keeps that for over a second. Jobs that were
+// written for those releases look for their lease under it.
 func (r *Runner) lock(ctx context.Context, name string) (_ context.Context, leases []*dlock.Lease, _ error) {
 	ctx = dlock.WithoutLeases(ctx) // a job that starts itself would overlap itself
 	isAnothers := func(busy error) bool {
@@ -35,10 +36,14 @@ func (r *Runner) lock(ctx context.Context, name string) (_ context.Context, leas
 	}
 	label, began := dlock.WithLabels(map[string]string{namespaceLabel: r.namespace}), time.Now()
 	for _, key := range []string{r.Key(name), name} {
-		left := r.wait - time.Since(began)
-		lease, err := trywait.Lock(ctx, r.locks.Mutex(key, label), left, func(tried error) bool {
-			return trywait.IfBusy(tried) && left > 0 && (key != name || !isAnothers(tried))
-		})
+		mutex, left := r.locks.Mutex(key, label), r.wait-time.Since(began)
+		lease, err := mutex.TryLock(ctx)
+		if trywait.IfBusy(err) && left > 0 {
+			if key == name && isAnothers(err) {
+				left = min(left, time.Second)
+			}
+			lease, err = trywait.Lock(ctx, mutex, left, trywait.IfBusy)
+		}
 		switch {
 		case err == nil:
 			ctx, leases = lease.Context(ctx), append(leases, lease)
