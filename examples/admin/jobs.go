@@ -48,9 +48,9 @@ func (a *app) followJobs(ctx context.Context) {
 		var jobs []job
 		err := a.db.WithContext(ctx).Find(&jobs).Error
 		for _, j := range jobs {
-			switch {
-			case j.Spec == scheduled[j.Name]:
-			case j.Spec == "":
+			switch j.Spec {
+			case scheduled[j.Name]: // unchanged
+			case "":
 				a.jobs.Remove(j.Name)
 			default:
 				_, refused := a.jobs.Replace(j.Name, j.Spec, a.task(j.Name))

@@ -22,11 +22,11 @@ import (
 )
 
 // instance returns another instance's guard, on the rig's records and the given locks.
-func (r *rig) instance(locks driver.Backend, namespace string) (*cronlock.Guard, *dlock.Client) {
+func (r *rig) instance(locks driver.Backend, namespace string) *cronlock.Guard {
 	client := locktest.NewClient(r, locks, dlock.Config{TTL: time.Minute})
 	guard, err := cronlock.NewRedis(client, r.rdb, &cronlock.Config{Namespace: namespace, Wait: 50 * time.Millisecond})
 	testenv.OK(r, err)
-	return guard, client
+	return guard
 }
 
 // The first instance is still deciding when the second comes.
@@ -37,8 +37,8 @@ func TestTimeThatOneInstanceCannotRunGoesToAnother(t *testing.T) {
 		hangs bool
 	}{"shutting down": {dlock.ErrClosed, false}, "cut off": {dlock.ErrUnavailable, false}, "stuck": {nil, true}} {
 		r := newRig(t, rdb)
-		failing, _ := r.instance(r.locks, name)
-		healthy, _ := r.instance(r.locks.Memory, name)
+		failing := r.instance(r.locks, name)
+		healthy := r.instance(r.locks.Memory, name)
 		asked, answer, failed := make(chan struct{}), make(chan struct{}), make(chan bool)
 		r.locks.Divert(memtest.Acquire, func(_ string, acquire func() error) error {
 			r.locks.Divert(memtest.Acquire, nil)
@@ -66,8 +66,8 @@ func TestTimeThatOneInstanceCannotRunGoesToAnother(t *testing.T) {
 func TestDeploymentsWithOneJobNameBothRun(t *testing.T) {
 	r := newRig(t, statetest.NewLink(t).Direct)
 	for tick, namespaces := range [][2]string{{"live", "staging"}, {"", "staging"}, {"live", ""}} {
-		first, _ := r.instance(r.locks, namespaces[0])
-		second, _ := r.instance(r.locks, namespaces[1])
+		first := r.instance(r.locks, namespaces[0])
+		second := r.instance(r.locks, namespaces[1])
 		runs := 0
 		_, err := first.Run(t.Context(), "job", r.at(tick), func(ctx context.Context) error {
 			_, hasBareName := dlock.FromContext(ctx, "job")
