@@ -26,11 +26,10 @@ type listings struct {
 }
 
 type listing struct {
-	done    chan struct{}
-	queue   queue
-	joined  uint32 // how many ever have, which is the next one's number
-	version int32  // of the lock's node
-	err     error
+	done   chan struct{}
+	queue  queue
+	joined uint32 // how many ever have, which is the next one's number
+	err    error
 }
 
 // list returns the queue under path, as of some moment after the call.
@@ -61,7 +60,6 @@ func (s *session) serveListings(path string) {
 			l.err = nil
 		} else if l.err == nil {
 			l.queue, l.joined = parseQueue(names), uint32(stat.Cversion+stat.NumChildren)/2 // Cversion counts deletions too
-			l.version = stat.Version
 		}
 		close(l.done)
 	}

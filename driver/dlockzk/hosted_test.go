@@ -21,7 +21,7 @@ func TestTryThatLosesARaceLeavesNoNode(t *testing.T) {
 	r, _ := startRig(t)
 	winner := r.client(longTTL).Mutex("k")
 	locktest.WantFree(t, r.client(longTTL).Mutex("other"))
-	// A container could be swept meanwhile, and a new one reach the same version.
+	// A container could be swept meanwhile, and a new one reach the same number.
 	_, err := r.view.Create(r.root+"/k", nil, zk.FlagPersistent, zk.WorldACL(zk.PermAll))
 	testenv.OK(t, err)
 	client, proxy := r.proxied(longTTL)
@@ -43,7 +43,7 @@ func TestTryThatLosesARaceLeavesNoNode(t *testing.T) {
 	}()
 
 	testenv.Receive(t, joining) // it has seen the lock free
-	lease, err := winner.TryLock(t.Context())
+	lease, err := winner.Lock(t.Context())
 	testenv.OK(t, err)
 	close(won)
 	testenv.Is(t, testenv.Receive(t, lost), dlock.ErrBusy)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (n *node) path() string { return n.parent + "/" + n.name }
 
 // maxLostRaces is how often a claim that may not wait yields to others that join
 // at the same moment. Those for a semaphore may be many, and all fit.
-const maxLostRaces = 3
+const maxLostRaces = 8
 
 // ensure creates the node, unless it exists. It first sees whether req would be
 // refused: for as long as a refused claim's node is there, it refuses others, even
@@ -56,25 +57,15 @@ func (n *node) ensure(req *driver.Request) error {
 			if err := n.renumber(l.queue); err != nil {
 				return err
 			}
+			l = &listing{}
 		}
-		version := l.version
-		if req.Wait || req.Mode == driver.Shared || (req.Mode == driver.Counted && lostRaces >= maxLostRaces) {
-			version = anyVersion
-		}
-		if err := n.join(req, l.queue != nil, version); !errors.Is(err, zk.ErrBadVersion) {
-			return err
-		}
-	}
-}
-
-func (n *node) join(req *driver.Request, hasParent bool, version int32) error {
-	for ; ; hasParent = false { // an empty container may be swept away at any moment
-		if !hasParent {
+		if l.queue == nil { // an empty container may be swept away at any moment
 			if err := n.session.call(func(*zk.Conn) error { return n.createAncestor(n.parent) }); err != nil {
 				return err
 			}
 		}
-		if err := n.session.call(func(*zk.Conn) error { return n.create(req, version) }); !errors.Is(err, zk.ErrNoNode) {
+		onlyNext := !req.Wait && req.Mode != driver.Shared && lostRaces < maxLostRaces
+		if err := n.session.call(func(*zk.Conn) error { return n.create(req, onlyNext, l.joined) }); !errors.Is(err, zk.ErrNoNode) {
 			return err
 		}
 	}
@@ -92,18 +83,23 @@ func (n *node) renumber(q queue) error {
 	return nil
 }
 
-// create raises the version of the lock's node as it joins, and fails if that is
-// no longer the given one. The version counts joins because a
-// transaction cannot check the list of children.
-func (n *node) create(req *driver.Request, version int32) error {
+// create joins the queue. With onlyNext it does so in a transaction that looks
+// for the node under the given number, and so is zk.ErrNoNode if another has joined first.
+func (n *node) create(req *driver.Request, onlyNext bool, number uint32) (err error) {
 	n.term = n.session.nextTerm()
-	results, err := n.session.conn.Multi(
-		&zk.SetDataRequest{Path: n.parent, Version: version},
-		&zk.CreateRequest{Path: n.parent + "/" + n.prefix, Data: describe(req), Acl: n.acl, Flags: zk.FlagEphemeralSequential})
+	prefix := n.parent + "/" + n.prefix
+	created := fmt.Sprintf("%s%010d", prefix, number)
+	if onlyNext {
+		_, err = n.session.conn.Multi(
+			&zk.CreateRequest{Path: prefix, Data: describe(req), Acl: n.acl, Flags: zk.FlagEphemeralSequential},
+			&zk.CheckVersionRequest{Path: created, Version: anyVersion})
+	} else {
+		created, err = n.session.conn.Create(prefix, describe(req), zk.FlagEphemeralSequential, n.acl)
+	}
 	if err == nil {
-		n.name = path.Base(results[1].String)
+		n.name = path.Base(created)
 		n.life.Created(driverkit.Queued, false)
-	} else if !errors.Is(err, zk.ErrNoNode) && !errors.Is(err, zk.ErrBadVersion) && !isPermanent(err) {
+	} else if !errors.Is(err, zk.ErrNoNode) && !isPermanent(err) {
 		// A session's requests run in order, so this one cannot follow our next.
 		n.life.CreateFailed(driverkit.MayHaveRun)
 	}

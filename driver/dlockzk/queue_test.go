@@ -22,7 +22,7 @@ func TestLostCreateReplyMakesOneClaim(t *testing.T) {
 	client, proxy := r.proxied(longTTL)
 	holder := locktest.Take(t, r.client(longTTL).Mutex("k")) // so the first create succeeds
 
-	dropped := proxy.Once(replyTo(opMulti), testenv.Sever)
+	dropped := proxy.Once(replyTo(opCreate), testenv.Sever)
 	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
 	testenv.Receive(t, dropped)
 	testenv.OK(t, holder.Unlock())
@@ -39,7 +39,7 @@ func TestCallThatGivesUpAfterALostCreateReplyLeavesNoOrphan(t *testing.T) {
 	locktest.Take(t, r.client(longTTL).Mutex("k"))
 
 	gaveUp := make(chan struct{})
-	created := proxy.Once(replyTo(opMulti), func(c *testenv.Chunk) bool {
+	created := proxy.Once(replyTo(opCreate), func(c *testenv.Chunk) bool {
 		c.Hold(gaveUp)
 		return testenv.Sever(c)
 	})
