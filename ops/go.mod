@@ -14,7 +14,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/autoscaling v1.82.0
 	github.com/aws/aws-sdk-go-v2/service/costexplorer v1.74.9
 	github.com/chromedp/chromedp v0.24.0
-	github.com/go-dlock/dlock v0.0.0-20261229171139-ed0b0a038395
+	github.com/go-dlock/dlock v0.0.0-20261229172505-2847009b6e86
 	github.com/hashicorp/hcl/v2 v2.25.0
 	github.com/mattn/go-runewidth v0.0.31
 	github.com/natefinch/atomic v1.0.1
