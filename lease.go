@@ -97,7 +97,7 @@ func (l *Lease) TokenFor(key string) (int64, bool) {
 }
 
 // TokenDomain names the tokens that the lease's can be compared with: "clock"
-// on memory and Redis, and "zookeeper".
+// on memory, Redis and SQL, and "zookeeper".
 func (l *Lease) TokenDomain() string { return cmp.Or(l.shares[0].hold.domain, "clock") }
 
 // Exclusive reports whether the lease is on a mutex, or several, and so can fence.

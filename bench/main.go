@@ -50,6 +50,7 @@ var scenarios = []scenario{
 	{"redlock", (*lab).onRedlock},
 	{"silent", (*lab).silentMinority},
 	{"backends", (*lab).everyBackend},
+	{"sql", (*lab).inSQL},
 	{"middleware", (*lab).middleware},
 	{"listing", (*lab).listing},
 	{"observers", (*lab).observers},

@@ -34,6 +34,8 @@ var topologies = []struct {
 	{"cluster", startCluster},
 	{"redlock", startRedlock},
 	{"zookeeper", startZooKeeper},
+	{"postgresql", startPostgreSQL},
+	{"mysql", startMySQL},
 }
 
 // ofStore makes a fault of one that needs no victim.

@@ -5,17 +5,25 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 
+	_ "github.com/go-sql-driver/mysql" // the drivers
+	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis"
+	"github.com/go-dlock/dlock/driver/dlockurl"
 	"github.com/go-dlock/dlock/driver/dlockzk"
 )
 
 // Open returns a backend on the store, and a function that closes its connections.
 // It reaches each server through its entry in proxies, if that has one.
 func (s Store) Open(proxies map[string]string) (backend driver.Backend, hangUp func(), err error) {
+	if s.Kind == SQL {
+		backend, err = dlockurl.Open(context.Background(), strings.Replace(s.URL, s.Addrs[0], cmp.Or(proxies[s.Addrs[0]], s.Addrs[0]), 1))
+		return backend, func() {}, err
+	}
 	if s.Kind == ZooKeeper {
 		var servers []string
 		for _, addr := range s.Addrs {

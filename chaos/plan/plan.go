@@ -28,6 +28,7 @@ func OwnKey(worker, n int) string { return fmt.Sprintf("own:%d:%d", worker, n) }
 type Store struct {
 	Kind         Kind
 	Addrs        []string
+	URL          string // of a SQL database, with its one address
 	Replicas     int
 	RestartGrace time.Duration
 }
@@ -42,6 +43,7 @@ const (
 	Cluster   Kind = "cluster"
 	Redlock   Kind = "redlock"
 	ZooKeeper Kind = "zookeeper"
+	SQL       Kind = "sql"
 )
 
 // MasterName is the name under which the sentinel knows its primary.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
+	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 	"github.com/go-dlock/dlock/internal/testenv/zktest"
 )
 
@@ -25,7 +27,10 @@ var backends = map[string]func(*testing.T) string{
 	"Redlock": func(t *testing.T) string {
 		return "redlock://" + redistest.Start(t).Addr + "," + redistest.Start(t).Addr + "," + redistest.Start(t).Addr
 	},
-	"ZooKeeper": func(t *testing.T) string { return "zk://" + zktest.Start(t).Addr + "/locks/shop" },
+	"ZooKeeper":  func(t *testing.T) string { return "zk://" + zktest.Start(t).Addr + "/locks/shop" },
+	"PostgreSQL": func(t *testing.T) string { return sqltest.StartPostgreSQL(t).NewDatabase(t) },
+	"MySQL":      func(t *testing.T) string { return sqltest.StartMySQL(t).NewDatabase(t) },
+	"SQLite":     func(t *testing.T) string { return "sqlite://" + filepath.Join(t.TempDir(), "a b@c.db") },
 }
 
 func TestEveryBackendBehavesTheSame(t *testing.T) {
@@ -37,6 +42,9 @@ func TestEveryBackendBehavesTheSame(t *testing.T) {
 			t.Run("run", func(t *testing.T) { commandsTakeTurns(t, url) })
 			t.Run("operate", func(t *testing.T) { operatorFreesAStuckLock(t, url) })
 			t.Run("serve", func(t *testing.T) { instancesNeverOversell(t, url) })
+			if strings.Contains(name, "SQL") {
+				t.Run("guard", func(t *testing.T) { guardsNeedNoRedis(t, url) })
+			}
 		})
 	}
 }
@@ -81,6 +89,28 @@ func operatorFreesAStuckLock(t *testing.T, url string) {
 	wantExit(t, dlock("revoke --yes stuck"), 0, "Revoked")
 	wantExit(t, holder, 75, "was lost")
 	wantExit(t, next, 0)
+}
+
+// Each process has a directory of its own, so they share nothing but the database.
+func guardsNeedNoRedis(t *testing.T, url string) {
+	for _, status := range []int{3, 0} {
+		wantExit(t, launch(t, command(t, t.TempDir(), append(strings.Fields("run "+oncePerCentury), "--backend", url, "job", "--", "sh", "-c", "exit 3")...)), status)
+	}
+	var instances [2]instance
+	for i := range instances {
+		instances[i] = serve(t, t.TempDir(), adminToken, "--backend", url, "--rate-limit", "1/h")
+		instances[i].await()
+	}
+	const order = `{"items":[{"sku":"cup","quantity":1}]}`
+	instances[0].want(http.StatusOK, "PUT", "/products/cup", `{"name":"Cup","stock":100}`)
+	instances[1].want(http.StatusCreated, "POST", "/orders", order)
+	instances[0].want(http.StatusTooManyRequests, "POST", "/orders", order)
+}
+
+func TestSchemaIsPrinted(t *testing.T) {
+	t.Parallel()
+	wantExit(t, launch(t, command(t, t.TempDir(), "schema", "postgres")), 0, "dlock_locks (name BYTEA", "dlock_records")
+	wantExit(t, launch(t, command(t, t.TempDir(), "schema", "oracle")), 64, "oracle")
 }
 
 func instancesNeverOversell(t *testing.T, url string) {

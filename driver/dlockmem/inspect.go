@@ -100,6 +100,6 @@ func (b *Backend) revoke(key, id string) *claim {
 func (*Backend) Diagnose(context.Context) []driver.Finding {
 	return []driver.Finding{{
 		Check: "sharing", Severity: driver.Warning, Detail: "locks are in memory, and exclude no other process",
-		Fix: "before you run a second instance, move to Redis or ZooKeeper",
+		Fix: "before you run a second instance, move to Redis, a SQL database or ZooKeeper",
 	}}
 }

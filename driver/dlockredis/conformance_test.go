@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/drivertest"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -103,7 +104,8 @@ func TestConformanceWithTheDocumentedPermissions(t *testing.T) {
 
 func TestConformanceUnderSentinelWithAReplicasAcknowledgement(t *testing.T) {
 	sentinel := redistest.StartSentinel(t, time.Minute)
-	conform(t, drivertest.Config{}, []*redistest.Server{sentinel.Primary}, func(t *testing.T, prefix string) (driver.Backend, error) {
+	// A waiter with a TTL of a second loses its place to one WAIT that times out.
+	conform(t, drivertest.Config{ShortTTL: 4 * transport.ReplicaTimeout}, []*redistest.Server{sentinel.Primary}, func(t *testing.T, prefix string) (driver.Backend, error) {
 		return New(sentinel.Client(t), &Config{Prefix: prefix, Replicas: 1})
 	})
 }

@@ -8,6 +8,9 @@
 //	redis+cluster://[user:password@]h1:port,h2:port
 //	redlock://[user:password@]h1:port,h2:port,h3:port[/db]
 //	zk://[user:password@]h1:port,h2:port[/root][?session_timeout=10s]
+//	postgres://[user:password@]host[:port]/database
+//	mysql://[user:password@]host[:port]/database
+//	sqlite:///path/to/file
 //
 // For TLS the schemes are rediss, rediss+sentinel, rediss+cluster, redlocks and zks.
 //
@@ -15,6 +18,9 @@
 // ("prefix=" means none), replicas, restart_grace and endpoint, which set the
 // fields of [dlockredis.Config]. As in go-redis, a Sentinel URL's user and password are
 // for the sentinels, and the options username and password are for Redis.
+//
+// The SQL forms use the driver that the program has imported, and take its
+// options, as well as pool_size and create_tables=false.
 package dlockurl
 
 import (
@@ -29,9 +35,10 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
+	"github.com/go-dlock/dlock/internal/sqlcall"
 )
 
-const forms = "use mem://, redis://host:port, rediss://, unix://, redis+sentinel://, redis+cluster://, redlock:// or zk://"
+const forms = "use mem://, redis://host:port, rediss://, unix://, redis+sentinel://, redis+cluster://, redlock://, zk://, postgres://, mysql:// or sqlite:///path"
 
 var errMalformed = errors.New("the backend URL is malformed; " + forms + ", and percent-encode the password")
 
@@ -78,7 +85,7 @@ func open[T any](rawURL string, connect func(*location) (T, error)) (none T, err
 	hasPassword := l.options.Has("password")
 	opened, err := connect(l)
 	switch {
-	case err == nil || errors.Is(err, errNotRedis):
+	case err == nil || errors.Is(err, errNotRedis) || errors.Is(err, errNotSQL):
 		return opened, err
 	case l.mayQuotePassword:
 		return none, fmt.Errorf("dlockurl: %w: %w", driver.ErrInvalid, errMalformed)
@@ -132,6 +139,9 @@ func parse(rawURL string) (*location, error) {
 func (l *location) backend() (driver.Backend, error) {
 	if connect := redisClients[l.Scheme]; connect != nil {
 		return openRedis(l, connect)
+	}
+	if sqlcall.DialectNamed(l.Scheme) != "" {
+		return openSQL(l)
 	}
 	switch l.Scheme {
 	case "mem":

@@ -185,3 +185,13 @@ func TestBadURLNamesTheCauseAndNoPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestSQLSaysWhichDriverToImport(t *testing.T) {
+	for url, driver := range map[string]string{"postgres://u:secret@h/d": "jackc/pgx", "mariadb://h/d": "go-sql-driver/mysql", "sqlite:///tmp/d": "modernc.org/sqlite"} {
+		_, err := dlockurl.Open(t.Context(), url)
+		testenv.Is(t, err, dlock.ErrInvalid)
+		testenv.Contains(t, err.Error(), "import _", driver)
+	}
+	_, _, err := dlockurl.OpenSQL("redis://h")
+	testenv.Is(t, err, errors.ErrUnsupported)
+}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 // These names are part of the stored format: releases that run side by side

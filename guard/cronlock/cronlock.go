@@ -9,6 +9,7 @@ package cronlock
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"time"
 
@@ -39,8 +40,11 @@ type Config struct {
 	// Clocks may differ, and a run be late, by up to half of it. The default is 24 hours.
 	Retention time.Duration
 
-	// Namespace sets apart deployments that share a Redis. See [Guard.Key].
+	// Namespace sets apart deployments that share a store. See [Guard.Key].
 	Namespace string
+
+	// NoCreate keeps [NewSQL]'s guard from creating its table. See dlocksql.Schema.
+	NoCreate bool
 }
 
 // A Guard decides which instance runs a job. It is safe for concurrent use, and needs no closing.
@@ -58,6 +62,17 @@ func NewMemory(locks *dlock.Client, cfg *Config) (*Guard, error) {
 // or Cluster client. locks may be on any backend. A nil cfg means the defaults.
 func NewRedis(locks *dlock.Client, rdb redis.UniversalClient, cfg *Config) (*Guard, error) {
 	table, err := state.NewRedis(guard, rdb, 5*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	return newGuard(locks, table, cfg)
+}
+
+// NewSQL returns a guard that keeps its records in db, which is PostgreSQL, MySQL,
+// MariaDB or SQLite. locks may be on any backend. A nil cfg means the defaults. The
+// table dlock_records is created on first use, and pruned in the background.
+func NewSQL(locks *dlock.Client, db *sql.DB, cfg *Config) (*Guard, error) {
+	table, err := state.NewSQL(guard, db, cmp.Or(cfg, &Config{}).NoCreate, 5*time.Second)
 	if err != nil {
 		return nil, err
 	}

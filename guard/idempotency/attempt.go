@@ -3,6 +3,8 @@ package idempotency
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/go-dlock/dlock/guard/internal/state"
 )
 
 // An Attempt is a run of the work for a key.
@@ -13,6 +15,7 @@ type Attempt struct {
 	ID, Fingerprint string
 
 	forgotten atomic.Bool
+	record    state.Table // that has its running record
 }
 
 type attemptKey struct{}

@@ -5,8 +5,8 @@
 // of messages.
 //
 // A process that dies during the work leaves its key usable again after a TTL,
-// whatever the work had written by then. If that must not be repeated, store
-// [Attempt.ID] in the same transaction, under a unique constraint.
+// whatever the work had written by then. If that must not be repeated, use
+// [StoreIn], or store [Attempt.ID] in the same transaction, under a unique constraint.
 package idempotency
 
 import (
@@ -44,8 +44,11 @@ type Config struct {
 	// 256 KiB, and the most 16 MiB.
 	MaxResult int
 
-	// Namespace sets apart deployments that share a Redis.
+	// Namespace sets apart deployments that share a store.
 	Namespace string
+
+	// NoCreate keeps [NewSQL]'s store from creating its table. See dlocksql.Schema.
+	NoCreate bool
 
 	// Logger hears of keys that were lost during their work, and of results that
 	// could not be stored. The default is [slog.Default].
@@ -131,12 +134,18 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	a := &Attempt{ID: state.Digest(s.cfg.Namespace, req.Key), Fingerprint: state.Digest(string(req.Payload))}
 	ctx = context.WithValue(ctx, attemptKey{}, a)
 	if outer, nested := ctx.Value(runKey{s, a.ID}).(*run); nested && outer.keeper.Covers(ctx) && outer.join() {
+		a.record = outer.own
 		defer func() { _ = outer.leave() }() // the first call reports a loss
 		result, err = outer.nest(ctx, work)
 		return result, false, err
 	}
 
 	r := s.newRunning(a)
+	if table, isSQL := s.table.(*state.SQL); isSQL {
+		r.own = &sqlRecord{table: table, running: r.change, fingerprint: a.Fingerprint, retention: retention, maxResult: s.cfg.MaxResult}
+		defer keepReserve(table)()
+	}
+	a.record = r.own
 	if req.Series != "" {
 		r.series = s.newSeries(req.Series, a.ID, retention)
 	}

@@ -30,6 +30,7 @@ var (
 // A running is the record that keeps repeats out while an attempt's work runs.
 type running struct {
 	table  state.Table
+	own    state.Table  // for the record once it exists
 	change state.Change // that renews it
 	keeper renewal.Keeper
 	key    runKey
@@ -45,7 +46,7 @@ type running struct {
 
 func (s *Store) newRunning(a *Attempt) *running {
 	ours := string(newRecord(stateRunning, a.Fingerprint, rand.Text()))
-	r := &running{table: s.table, key: runKey{s, a.ID}, calls: 1, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
+	r := &running{table: s.table, own: s.table, key: runKey{s, a.ID}, calls: 1, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
 	r.log, r.keeper = s.cfg.Logger, renewal.Keeper{Renew: r.renew, Lost: r.lost}
 	return r
 }
@@ -84,7 +85,7 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 }
 
 func (r *running) renew() error {
-	applied, _, err := r.table.Apply(context.Background(), r.change)
+	applied, _, err := r.own.Apply(context.Background(), r.change)
 	if err == nil && !applied {
 		return errGone
 	}
@@ -156,7 +157,7 @@ func (r *running) end(last state.Change, lost chan<- error) {
 func (r *running) insist(change state.Change) error {
 	giveUp := time.Now().Add(resultTimeout + r.change.TTL)
 	for pause := renewal.Backoff(0); ; pause = renewal.Backoff(pause) {
-		switch applied, found, err := r.table.Apply(context.Background(), change); {
+		switch applied, found, err := r.own.Apply(context.Background(), change); {
 		case err == nil && !applied && found != change.Value:
 			return errGone
 		case err == nil || time.Now().After(giveUp):

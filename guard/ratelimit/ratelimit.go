@@ -22,7 +22,7 @@ const guard = "ratelimit"
 
 // A Limit describes the buckets of a Limiter.
 type Limit struct {
-	// Name sets these buckets apart from others on the same Redis, and is shown
+	// Name sets these buckets apart from others in the same store, and is shown
 	// to callers in headers. It is 1 to 64 letters, digits, ".", "_" or "-".
 	Name string
 
@@ -33,11 +33,14 @@ type Limit struct {
 	// Burst is how many tokens a bucket holds. The default is Rate.
 	Burst int
 
-	// Namespace sets apart deployments that share a Redis.
+	// Namespace sets apart deployments that share a store.
 	Namespace string
 
-	// Timeout is how long Redis has to answer. The default is a second.
+	// Timeout is how long the store has to answer. The default is a second.
 	Timeout time.Duration
+
+	// NoCreate keeps [NewSQL]'s limiter from creating its table. See dlocksql.Schema.
+	NoCreate bool
 }
 
 const (
@@ -122,7 +125,7 @@ type Decision struct {
 //
 // A cost that is negative or above the burst is dlock.ErrInvalid. An outage is
 // dlock.ErrUnavailable, and what follows from it is the caller's choice. If a
-// reply from Redis is lost, the call may be charged twice.
+// reply from the store is lost, the call may be charged twice.
 func (l *Limiter) Allow(ctx context.Context, key string, cost int) (Decision, error) {
 	if cost < 0 || cost > l.limit.Burst {
 		return Decision{}, state.Invalid(guard, fmt.Sprintf("a cost of %d is not from 0 to the burst of %d", cost, l.limit.Burst))

@@ -93,6 +93,9 @@ func (p *Process) AwaitOutput(text string) error {
 	}
 }
 
+// ID returns the process's id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // HasExited reports whether the process has ended.
 func (p *Process) HasExited() bool {
 	select {

@@ -2,6 +2,8 @@ package dlockgin
 
 import (
 	"context"
+	"encoding/json"
+	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -72,4 +74,24 @@ func (cfg *config) runOnce(once *replaying.Route) gin.HandlerFunc {
 			c.Abort()
 		}
 	}
+}
+
+// StoreJSONIn is like [StoreResponseIn], for the response of c.JSON(status, body).
+func StoreJSONIn[Body any](c *gin.Context, tx idempotency.Tx, status int, body Body) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return replaying.Abort(tx, err)
+	}
+	return StoreResponseIn(c, tx, status, http.Header{"Content-Type": {"application/json; charset=utf-8"}}, encoded)
+}
+
+// StoreResponseIn stores a response in the handler's own transaction, so that the
+// work and the record of it commit together or not at all. It sends nothing. The
+// route's store must be from [idempotency.NewSQL], on tx's database.
+//
+// If tx commits, repeats get this response, whatever the handler then sends and
+// even if the process dies. If not, they run again. On an error tx is rolled back.
+// For a request that is not being kept, such as one without a key, it does nothing.
+func StoreResponseIn(c *gin.Context, tx idempotency.Tx, status int, header http.Header, body []byte) error {
+	return replaying.StoreIn(c.Request.Context(), tx, status, header, body)
 }

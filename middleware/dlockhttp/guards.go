@@ -66,3 +66,14 @@ func (cfg *config) runOnce(once *replaying.Route) func(http.Handler) http.Handle
 		})
 	})
 }
+
+// StoreResponseIn stores a response in the handler's own transaction, so that the
+// work and the record of it commit together or not at all. It sends nothing. The
+// route's store must be from [idempotency.NewSQL], on tx's database.
+//
+// If tx commits, repeats get this response, whatever the handler then sends and
+// even if the process dies. If not, they run again. On an error tx is rolled back.
+// For a request that is not being kept, such as one without a key, it does nothing.
+func StoreResponseIn(r *http.Request, tx idempotency.Tx, status int, header http.Header, body []byte) error {
+	return replaying.StoreIn(r.Context(), tx, status, header, body)
+}

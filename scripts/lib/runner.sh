@@ -39,7 +39,7 @@ run_step() {
   fi
   set +e
   TIMEFORMAT='%0R s, with %0U + %0S s of CPU'
-  { time (set -e && "step_$1" >"$logs/$1.log" 2>&1); } 2>"$logs/$1.time"
+  { time { (set -e && "step_$1") >"$logs/$1.log" 2>&1; }; } 2>"$logs/$1.time"
   status=$?
   set -e
   if ((status == 0)) && [[ -n $before && -z $go_test_flags && $(fingerprint "$1") == "$before" ]]; then

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -41,42 +42,79 @@ server_idle_timeout = 2
 	return postgresAt(h.port)
 }
 
-func postgresAt(port *testenv.Port) *Server {
-	return &Server{builtIn: "postgres", url: func(database string) string {
-		return "postgres://test@" + port.Addr + "/" + database + "?sslmode=disable"
-	}}
+func postgresURL(addr, database string) string {
+	return "postgres://test@" + addr + "/" + database + "?sslmode=disable"
 }
 
-func startPostgres(t testing.TB) *testenv.Port {
+func mysqlURL(addr, database string) string { return "mysql://root@" + addr + "/" + database }
+
+func postgresAt(port *testenv.Port) *Server {
+	return &Server{Addr: port.Addr, builtIn: "postgres", url: func(database string) string { return postgresURL(port.Addr, database) }}
+}
+
+func locatePostgres(t testing.TB, program string) string {
 	t.Helper()
-	const debian = "/usr/lib/postgresql/*/bin"
-	initdb, postgres, h := testenv.Locate(t, "initdb", debian), testenv.Locate(t, "postgres", debian), newHome(t)
-	h.prepare(initdb, "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
-	p := h.serve("ready to accept connections", postgres, "-D", "data", "-h", "127.0.0.1", "-p", strconv.Itoa(h.port.Number), "-k", "", "-F", "-N", "200")
-	t.Cleanup(func() { // if it were killed, it would leave its shared memory behind
-		p.Signal(t, syscall.SIGQUIT)
-		p.ExitCode(t)
+	return testenv.Locate(t, program, "/usr/lib/postgresql/*/bin")
+}
+
+func (h home) initPostgres() {
+	h.prepare(locatePostgres(h, "initdb"), "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
+}
+
+func (h home) servePostgres(data string, port int, settings ...string) *testenv.Process {
+	args := append([]string{"-D", data, "-h", "127.0.0.1", "-p", strconv.Itoa(port), "-k", "", "-F", "-N", "200"}, settings...)
+	p := h.serve("database system is ready to accept", locatePostgres(h, "postgres"), args...)
+	h.Cleanup(func() { // if it were killed, it would leave its shared memory behind
+		p.Signal(h, syscall.SIGQUIT)
+		p.ExitCode(h)
 	})
+	return p
+}
+
+func startPostgres(t testing.TB, settings ...string) *testenv.Port {
+	t.Helper()
+	h := newHome(t)
+	h.initPostgres()
+	h.servePostgres("data", h.port.Number, settings...)
 	return h.port
 }
 
 // StartMySQL runs MariaDB for the length of the test, or the mysqld that DLOCK_TEST_MYSQL names.
-func StartMySQL(t testing.TB) *Server {
+func StartMySQL(t testing.TB) *Server { return startMySQL(t) }
+
+func startMySQL(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	mysqld := os.Getenv("DLOCK_TEST_MYSQL")
 	program, h := testenv.Locate(t, cmp.Or(mysqld, "mariadbd"), "/usr/sbin"), newHome(t)
-	args := []string{"--no-defaults", "--datadir=" + filepath.Join(h.dir, "data"), "--tmpdir=" + h.dir, "--innodb-flush-log-at-trx-commit=0"}
+	own := []string{"--innodb-log-file-size=8M"}
 	if mysqld == "" {
-		testenv.Require(t, "mariadb-install-db")
-		args = append(args, "--innodb-log-file-size=8M")
-		h.prepare("mariadb-install-db", append(args, "--auth-root-authentication-method=normal", "--skip-test-db")...)
+		h.initMariaDB("data")
 	} else {
 		// It may be installed under root's home. It ignores --user for anyone else.
-		h.keepsRoot, args = true, append(args, "--user=root")
-		h.prepare(program, append(args, "--initialize-insecure")...)
-		args = append(args, "--mysqlx=off", "--skip-log-bin")
+		h.keepsRoot, own = true, []string{"--user=root", "--mysqlx=off", "--skip-log-bin"}
+		h.prepare(program, append(h.mysqlArgs("data"), "--user=root", "--initialize-insecure")...)
 	}
-	h.serve("ready for connections", program,
-		append(args, "--bind-address=127.0.0.1", "--port="+strconv.Itoa(h.port.Number), "--socket="+filepath.Join(h.dir, "socket"))...)
-	return &Server{builtIn: "mysql", url: func(database string) string { return "mysql://root@" + h.port.Addr + "/" + database }}
+	h.serveMySQL(program, "data", h.port.Number, append(own, settings...)...)
+	return &Server{Addr: h.port.Addr, builtIn: "mysql", url: func(database string) string { return mysqlURL(h.port.Addr, database) }}
+}
+
+func (h home) mysqlArgs(data string) []string {
+	return []string{"--no-defaults", "--datadir=" + filepath.Join(h.dir, data), "--tmpdir=" + h.dir, "--innodb-flush-log-at-trx-commit=0"}
+}
+
+func (h home) initMariaDB(data string) {
+	testenv.Require(h, "mariadb-install-db")
+	h.prepare("mariadb-install-db", append(h.mysqlArgs(data), "--innodb-log-file-size=8M", "--auth-root-authentication-method=normal", "--skip-test-db")...)
+}
+
+func (h home) serveMySQL(program, data string, port int, settings ...string) *testenv.Process {
+	address := []string{"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(port), "--socket=" + filepath.Join(h.dir, data+".socket"), "--max-connections=500"}
+	return h.serve("ready for connections", program, slices.Concat(h.mysqlArgs(data), address, settings)...)
+}
+
+// StartFlushing runs both kinds of server with every commit flushed to disk, for
+// a benchmark. It returns a database on each, as pgx and go-sql-driver take it.
+func StartFlushing(t testing.TB) (postgres, mysql string) {
+	mysqlServer := startMySQL(t, "--innodb-flush-log-at-trx-commit=1", "--innodb-log-file-size=96M")
+	return postgresAt(startPostgres(t, "-c", "fsync=on")).NewDatabase(t), mysqlDSN(mysqlServer.NewDatabase(t))
 }

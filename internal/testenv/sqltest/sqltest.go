@@ -19,6 +19,8 @@ import (
 
 // A Server makes empty databases.
 type Server struct {
+	Addr string // empty for SQLite
+
 	url     func(database string) string // nil for SQLite
 	builtIn string                       // a database that it starts with
 }
@@ -67,11 +69,24 @@ func Connect(source string) (*sql.DB, error) {
 	case sqlfence.PostgreSQL:
 		return sql.Open("pgx", source+"&default_query_exec_mode=cache_describe") // which a pooler allows
 	case sqlfence.MySQL:
-		addr, database, _ := strings.Cut(strings.TrimPrefix(source, "mysql://root@"), "/")
-		return sql.Open("mysql", "root@tcp("+addr+")/"+database)
+		return sql.Open("mysql", mysqlDSN(source))
 	default:
 		return sql.Open("sqlite", source+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(on)&_txlock=immediate")
 	}
+}
+
+func mysqlDSN(source string) string {
+	user, rest, _ := strings.Cut(strings.TrimPrefix(source, "mysql://"), "@")
+	addr, database, _ := strings.Cut(rest, "/")
+	return user + "@tcp(" + addr + ")/" + database
+}
+
+// BackendURL returns what --backend would take for the database at source.
+func BackendURL(source string) string {
+	if Dialect(source) == sqlfence.SQLite {
+		return "sqlite://" + source
+	}
+	return source
 }
 
 // Dialect returns the kind of the database at source.

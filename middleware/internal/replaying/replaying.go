@@ -78,7 +78,7 @@ func (rt *Route) serve(w http.ResponseWriter, r *http.Request, callerOf func() (
 		recorder := newRecorder(w.Header(), rt.store.MaxResult(), func() {
 			context.AfterFunc(r.Context(), cancel) // or an endless stream would never end
 		})
-		handler(ctx, recorder)
+		handler(withAttempt(ctx), recorder)
 		recorder.Start(http.StatusOK)
 		if attempt, _ := idempotency.FromContext(ctx); attempt.Forgotten() || rt.didNothing(recorder, note) {
 			idempotency.Forget(ctx)

@@ -38,6 +38,11 @@ export const en = {
     "redis+cluster": "Redis Cluster",
     redlock: "Redlock",
     zk: "ZooKeeper",
+    postgres: "PostgreSQL",
+    postgresql: "PostgreSQL",
+    mysql: "MySQL",
+    mariadb: "MariaDB",
+    sqlite: "SQLite",
   },
   shell: {
     skip: "Skip to the page",

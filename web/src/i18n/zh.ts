@@ -40,6 +40,11 @@ export const zh: typeof en = {
     "redis+cluster": "Redis 集群",
     redlock: "Redlock",
     zk: "ZooKeeper",
+    postgres: "PostgreSQL",
+    postgresql: "PostgreSQL",
+    mysql: "MySQL",
+    mariadb: "MariaDB",
+    sqlite: "SQLite",
   },
   shell: {
     skip: "跳到正文",
@@ -181,7 +186,7 @@ export const zh: typeof en = {
       permissions: "当前用户缺少 dlock 所需的部分权限。",
       quorum: "有服务器不可用或被重复列出，多数派受到影响。",
       session: "会话超时的设置可能不合适。",
-      sharing: "锁保存在内存中，只在本进程内有效。部署多个实例前请改用 Redis 或 ZooKeeper。",
+      sharing: "锁保存在内存中，只在本进程内有效。部署多个实例前请改用 Redis、SQL 数据库或 ZooKeeper。",
     },
   },
   locks: {

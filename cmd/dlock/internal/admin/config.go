@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"database/sql"
 	"io"
 	"log/slog"
 	"time"
@@ -89,6 +90,10 @@ type Connections struct {
 	DemoClient demoapps.NewClient // the service closes these itself
 
 	Redis redis.UniversalClient // nil if there is none
+
+	// Records is where the guards go without a Redis: the backend's database, or nil.
+	Records  *sql.DB
+	NoCreate bool
 
 	Out io.Writer // takes the address, the link and a new token, which must stay out of the log
 	Log *slog.Logger

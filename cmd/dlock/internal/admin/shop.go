@@ -64,23 +64,29 @@ func (app *App) openShop(ctx context.Context) error {
 const keepResponses = 10 * time.Minute
 
 func (app *App) responses() (*idempotency.Store, error) {
-	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: app.db.ID(), Logger: app.conns.Log}
-	if app.conns.Redis == nil {
+	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: app.db.ID(), Logger: app.conns.Log, NoCreate: app.conns.NoCreate}
+	switch {
+	case app.conns.Redis != nil:
+		return idempotency.NewRedis(app.conns.Redis, cfg)
+	case app.conns.Records != nil:
+		return idempotency.NewSQL(app.conns.Records, cfg)
+	default:
 		return idempotency.NewMemory(cfg)
 	}
-	return idempotency.NewRedis(app.conns.Redis, cfg)
 }
 
 // limiter returns nil for no limit.
 func (app *App) limiter(limit ratelimit.Limit) (*ratelimit.Limiter, error) {
-	limit.Namespace = app.db.ID()
+	limit.Namespace, limit.NoCreate = app.db.ID(), app.conns.NoCreate
 	switch {
 	case limit.Rate == 0:
 		return nil, nil
-	case app.conns.Redis == nil:
-		return ratelimit.NewMemory(limit)
-	default:
+	case app.conns.Redis != nil:
 		return ratelimit.NewRedis(app.conns.Redis, limit)
+	case app.conns.Records != nil:
+		return ratelimit.NewSQL(app.conns.Records, limit)
+	default:
+		return ratelimit.NewMemory(limit)
 	}
 }
 

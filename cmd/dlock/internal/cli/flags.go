@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -58,7 +59,7 @@ type storeFlags struct {
 
 func (f *storeFlags) register(cmd *cobra.Command) {
 	f.backendFlag.register(cmd)
-	cmd.Flags().StringVar(&f.redis, "redis", "", "`URL` of a Redis for the periods of --once-per (default $DLOCK_REDIS, or the backend if it is one)")
+	cmd.Flags().StringVar(&f.redis, "redis", "", "`URL` of a Redis for the periods of --once-per (default $DLOCK_REDIS, or the backend if it is Redis or SQL)")
 	f.ttl = duration(10 * time.Second)
 	cmd.Flags().Var(&f.ttl, "ttl", "the longest that a dead holder blocks others")
 }
@@ -74,6 +75,15 @@ func (f *storeFlags) newClient(backend driver.Backend, cfg dlock.Config) (*dlock
 		return nil, errors.Join(errors.Unwrap(err), backend.Close())
 	}
 	return client, nil
+}
+
+// connectSQL returns the backend's database, for the guards, or nil if the backend is not one.
+func (f *backendFlag) connectSQL() (db *sql.DB, noCreate bool, err error) {
+	db, noCreate, err = dlockurl.OpenSQL(f.backendURL())
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil, false, nil
+	}
+	return db, noCreate, err
 }
 
 // connectRedis returns where the guards keep their records, or nil if there is no Redis.

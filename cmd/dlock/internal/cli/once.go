@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"time"
 
@@ -17,25 +18,15 @@ import (
 // command has not started, and the period is left to another host. If another run
 // has the period, the error is an exit with success.
 func (f *runFlags) holdOnce(ctx context.Context, client *dlock.Client, key, program string, work func(*dlock.Lease) error) error {
-	rdb, namespace, err := f.connectRedis()
+	guard, records, err := f.newGuard(client)
 	if err != nil {
 		return err
-	} else if rdb == nil {
-		return errors.New("--once-per keeps its records in Redis, which this backend is not; set --redis or DLOCK_REDIS too")
 	}
-	defer rdb.Close()
+	defer records.Close()
 	if _, err := supervise.Command(program); err != nil {
 		return cannotStart(err) // now, since a host that comes at the same moment would not wait for the period to be given back
 	}
 
-	wait := cmp.Or(time.Duration(f.wait), math.MaxInt64)
-	if f.noWait {
-		wait = time.Nanosecond
-	}
-	guard, err := cronlock.NewRedis(client, rdb, &cronlock.Config{Wait: wait, Namespace: namespace})
-	if err != nil {
-		return err
-	}
 	var failure error
 	ran, err := guard.OncePer(ctx, key, time.Duration(f.oncePer), func(ctx context.Context) error {
 		lease, held := dlock.FromContext(ctx, key)
@@ -54,4 +45,27 @@ func (f *runFlags) holdOnce(ctx context.Context, client *dlock.Client, key, prog
 		return exit{}
 	}
 	return cmp.Or(failure, err)
+}
+
+// newGuard keeps the periods in Redis if there is one, or else in the backend's database.
+func (f *runFlags) newGuard(client *dlock.Client) (_ *cronlock.Guard, records io.Closer, _ error) {
+	cfg := &cronlock.Config{Wait: cmp.Or(time.Duration(f.wait), math.MaxInt64)}
+	if f.noWait {
+		cfg.Wait = time.Nanosecond
+	}
+	rdb, namespace, err := f.connectRedis()
+	if err != nil {
+		return nil, nil, err
+	} else if rdb != nil {
+		cfg.Namespace = namespace
+		guard, err := cronlock.NewRedis(client, rdb, cfg)
+		return guard, rdb, err
+	}
+	db, noCreate, err := f.connectSQL()
+	if db == nil {
+		return nil, nil, cmp.Or(err, errors.New("--once-per keeps its records in Redis or SQL, which this backend is not; set --redis or DLOCK_REDIS too"))
+	}
+	cfg.NoCreate = noCreate
+	guard, err := cronlock.NewSQL(client, db, cfg)
+	return guard, db, err
 }

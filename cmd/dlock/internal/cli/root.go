@@ -67,6 +67,6 @@ func newRoot() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = cmp.Or(version, build.Main.Version)
 	}
-	root.AddCommand(newRun(), newLs(), newInspect(), newRevoke(), newGraph(), newDoctor(), newBench(), newServe(), newToken(), newFence())
+	root.AddCommand(newRun(), newLs(), newInspect(), newRevoke(), newGraph(), newDoctor(), newBench(), newServe(), newToken(), newFence(), newSchema())
 	return root
 }

@@ -31,7 +31,8 @@ token and prints it, once, unless $DLOCK_ADMIN_TOKEN is one. 'dlock token' makes
 more.
 
 Several instances can share one database if they share one --backend. Without
-one, locks are in memory.
+one, locks are in memory. A backend that is a SQL database is also the default
+for --db, and then nothing else is needed.
 
 Each flag is also a variable and a key of the file, which it overrides in that
 order: --redis-pool-size, DLOCK_REDIS_POOL_SIZE, and size under redis_pool.`
@@ -39,6 +40,7 @@ order: --redis-pool-size, DLOCK_REDIS_POOL_SIZE, and size under redis_pool.`
 const serveExamples = `  dlock serve --demo
   dlock serve --config /etc/dlock/dlock.yaml --listen 127.0.0.1:8081
   dlock serve --backend redis://localhost:6379 --db postgres://app@localhost/shop --strategy striped
+  dlock serve --backend postgres://app@localhost/shop
   dlock serve --backend redis://localhost:6379 --shop off`
 
 func newServe() *cobra.Command {
@@ -88,6 +90,14 @@ func (s *settings) serve(ctx context.Context) error {
 			return err
 		} else if conns.Redis != nil {
 			defer conns.Redis.Close()
+		}
+	}
+	if s.HasShop && conns.Redis == nil {
+		conns.Records, conns.NoCreate, err = stores.connectSQL()
+		if err != nil {
+			return err
+		} else if conns.Records != nil {
+			defer conns.Records.Close()
 		}
 	}
 

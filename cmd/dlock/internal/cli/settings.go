@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/admin"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 )
 
 // settings are those of "dlock serve". Each has a key in the file, and a variable
@@ -51,7 +52,7 @@ func newSettings() *settings {
 		{"listen", required(&http.Listen), "`address` to listen on"},
 		{"backend", text(&s.stores.backend), "`URL` of the lock store, such as redis://host:6379 (default $DLOCK_BACKEND)"},
 		{"redis", text(&s.stores.redis), "`URL` of a Redis for the queue, cache, responses and rate limits (default the backend, if it is one)"},
-		{"db", required(&s.Database.Source), "SQLite file, or postgres:// or mysql:// `URL`, also from $DLOCK_DB"},
+		{"db", required(&s.Database.Source), "SQLite file, or postgres:// or mysql:// `URL`, also from $DLOCK_DB; by default the backend, if that is a database"},
 		{"ttl", durationOf(&s.TTL, 100*ms), "the longest that a dead instance blocks others"},
 		{"admin_token", text(&s.AdminToken), ""},
 		{"sign_in_link", onOrOff(&s.SignInLink), "print a link at the start that signs in to the console once"},
@@ -119,6 +120,7 @@ func (s *settings) load(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	_, dbInFile := lines["db"]
 	for _, entry := range s.table {
 		given, inFile := lines[entry.key]
 		if text := os.Getenv(entry.variable()); text != "" {
@@ -133,6 +135,11 @@ func (s *settings) load(cmd *cobra.Command) error {
 			return fmt.Errorf("%s: %w", given.origin, err)
 		}
 	}
+	if !dbInFile && os.Getenv("DLOCK_DB") == "" && !cmd.Flags().Changed("db") && s.Database.Source != "" {
+		backend := cmp.Or(s.stores.backend, os.Getenv("DLOCK_BACKEND"), lines["backend"].text)
+		s.Database.Source = cmp.Or(sqlurl.OfBackend(backend), s.Database.Source)
+	}
+	s.Database.Source = sqlurl.Source(s.Database.Source)
 	return s.check()
 }
 

@@ -21,6 +21,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/internal/sqlcall"
 )
 
 var errMalformed = errors.New("the URL is malformed; use postgres://user:password@host/name or mysql://…, and percent-encode the password")
@@ -31,6 +32,27 @@ func Open(source string) (*sql.DB, sqlfence.Dialect, error) { return OpenWithin(
 
 // IsFile reports whether source is not a URL.
 func IsFile(source string) bool { return !strings.Contains(source, "://") }
+
+// Source returns the path of a sqlite:/// URL, and anything else as it is.
+func Source(given string) string {
+	if u, err := url.Parse(strings.TrimSpace(given)); err == nil && !IsFile(given) && sqlcall.DialectNamed(u.Scheme) == sqlcall.SQLite && u.Host == "" {
+		return u.Path
+	}
+	return given
+}
+
+// OfBackend returns the database that a backend's URL names, or "" if it names none.
+func OfBackend(backend string) string {
+	u, err := url.Parse(strings.TrimSpace(backend))
+	if err != nil || sqlcall.DialectNamed(u.Scheme) == "" {
+		return ""
+	}
+	options := u.Query()
+	options.Del("create_tables")
+	options.Del("pool_size")
+	u.RawQuery = strings.ReplaceAll(options.Encode(), "+", "%20")
+	return u.String()
+}
 
 // OpenWithin is like Open, for transactions that last no longer than timeout,
 // unless that is 0. A server ends one that is left idle for much longer, or a

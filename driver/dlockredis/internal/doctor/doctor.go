@@ -14,7 +14,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/redlock"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 // Diagnose checks each primary of s.

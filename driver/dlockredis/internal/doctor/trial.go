@@ -11,7 +11,7 @@ import (
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 

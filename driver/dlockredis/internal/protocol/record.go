@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 // A Record is a claim as Redis stores it; lua/call.lua gives the format.

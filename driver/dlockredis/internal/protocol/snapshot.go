@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 // parseSnapshot reads the reply of inspect in lua/operator.lua.

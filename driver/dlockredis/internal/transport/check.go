@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 

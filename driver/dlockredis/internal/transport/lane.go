@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 const (

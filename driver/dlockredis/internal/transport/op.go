@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
 // An Op is a request on its way to a server, and then its result.

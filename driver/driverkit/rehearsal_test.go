@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockmem"
-	"github.com/go-dlock/dlock/driver/internal/driverkit"
+	"github.com/go-dlock/dlock/driver/driverkit"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
 

@@ -1,0 +1,166 @@
+package dlocksql
+
+import (
+	"math"
+	"slices"
+
+	"github.com/go-dlock/dlock/driver"
+)
+
+// maxLockBytes bounds the claims of one lock, since each change rewrites them all.
+const maxLockBytes = 1 << 20
+
+// A lock is the state of one key. Every client gets the same one from the same
+// log. Times are the database's, in Unix microseconds.
+type lock struct {
+	now       int64 // of the latest entry
+	lastToken int64
+
+	claims     []*member // the holders, and then the waiters, each in order
+	holders    int
+	byID       map[string]*member
+	tombstones map[string]int64 // when each expires
+
+	bytes      int   // about what the claims take in the log
+	nextExpiry int64 // no claim expires before this
+}
+
+// A member is a claim as the store has it.
+type member struct {
+	id       string
+	mode     driver.Mode
+	limit    int
+	ttl      int64
+	metadata string // in base64
+
+	since, expires int64
+	token          int64 // 0 while it waits
+	revoked        bool
+}
+
+func (m *member) bytes() int { return 100 + len(m.metadata) }
+
+func newLock() *lock {
+	return &lock{byID: make(map[string]*member), nextExpiry: math.MaxInt64}
+}
+
+func (l *lock) isIdle() bool { return len(l.claims)+len(l.tombstones) == 0 }
+
+func (l *lock) isFull() bool { return l.bytes >= maxLockBytes }
+
+// conflictsWith reports whether the key is in use with another limit.
+func (l *lock) conflictsWith(limit int) bool { return len(l.claims) > 0 && l.claims[0].limit != limit }
+
+// tick lets time pass, and never go back.
+func (l *lock) tick(now int64) {
+	l.now = max(l.now, now)
+	for id, expires := range l.tombstones {
+		if expires <= l.now {
+			delete(l.tombstones, id)
+		}
+	}
+	if l.now >= l.nextExpiry {
+		l.remove(func(m *member) bool { return m.expires <= l.now })
+	}
+}
+
+// join adds m, unless it is refused. A second copy of a join is a renewal.
+func (l *lock) join(m *member, wait bool) {
+	_, hasLeft := l.tombstones[m.id]
+	switch {
+	case l.byID[m.id] != nil:
+		l.renew(m.id)
+	case hasLeft || l.isFull() || l.conflictsWith(m.limit):
+	case wait || (l.holders == len(l.claims) && l.admits(m)):
+		m.since, m.expires = l.now, l.now+m.ttl
+		l.add(m)
+		l.advance()
+	}
+}
+
+func (l *lock) add(m *member) {
+	l.claims, l.byID[m.id] = append(l.claims, m), m
+	l.bytes, l.nextExpiry = l.bytes+m.bytes(), min(l.nextExpiry, m.expires)
+	if m.token != 0 {
+		l.holders++
+	}
+}
+
+func (l *lock) renew(id string) {
+	if m := l.byID[id]; m != nil && !m.revoked {
+		m.expires = l.now + m.ttl
+	}
+}
+
+// leave reports whether the claim was there. A tombstone turns away a join that comes late.
+func (l *lock) leave(id string, tombstone int64) (found bool) {
+	if tombstone > 0 {
+		l.bury(id, l.now+tombstone)
+	}
+	leaving := l.byID[id]
+	if leaving != nil {
+		l.remove(func(m *member) bool { return m == leaving })
+	}
+	return leaving != nil
+}
+
+func (l *lock) bury(id string, until int64) {
+	if l.tombstones == nil {
+		l.tombstones = make(map[string]int64)
+	}
+	l.tombstones[id] = until
+}
+
+// revoke reports whether the claim is a holder.
+func (l *lock) revoke(id string) (found bool) {
+	m := l.byID[id]
+	if m != nil && m.token != 0 {
+		m.revoked = true
+	}
+	return m != nil && m.revoked
+}
+
+func (l *lock) remove(goes func(*member) bool) {
+	l.claims = slices.DeleteFunc(l.claims, func(m *member) bool {
+		if !goes(m) {
+			return false
+		}
+		delete(l.byID, m.id)
+		l.bytes -= m.bytes()
+		if m.token != 0 {
+			l.holders--
+		}
+		return true
+	})
+	l.nextExpiry = l.firstExpiry()
+	l.advance()
+}
+
+func (l *lock) firstExpiry() int64 {
+	first := int64(math.MaxInt64)
+	for _, m := range l.claims {
+		first = min(first, m.expires)
+	}
+	return first
+}
+
+func (l *lock) admits(m *member) bool {
+	switch {
+	case l.holders == 0:
+		return true
+	case m.mode == driver.Counted:
+		return l.holders < m.limit
+	default:
+		return m.mode == driver.Shared && l.claims[0].mode == driver.Shared
+	}
+}
+
+// advance grants the key to as many waiters as fit. Each keeps its expiry, so
+// its own last renewal bounds its term however late it hears.
+func (l *lock) advance() {
+	for l.holders < len(l.claims) && l.admits(l.claims[l.holders]) {
+		l.lastToken = max(l.lastToken+1, l.now)
+		l.claims[l.holders].token, l.claims[l.holders].since = l.lastToken, l.now
+		l.holders++
+	}
+}
