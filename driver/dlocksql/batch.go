@@ -137,9 +137,7 @@ func (b *Backend) writeAll(ops []*op) []*op {
 		o.row = rows[o.key]
 		found, inLog := o.row.found[o.entry] // unless another client has compacted it away
 		o.found = found || !inLog
-		if o.row.err != nil {
-			o.err = fmt.Errorf("%w: %w", driver.ErrUnavailable, o.row.err)
-		}
+		o.err = o.row.err
 	}
 	b.waiting.update(rows, ops)
 	b.tidy(rows)

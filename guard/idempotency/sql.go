@@ -5,15 +5,20 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-dlock/dlock/guard/internal/state"
 	"github.com/go-dlock/dlock/internal/sqlcall"
 )
 
-// linger is how long connections stay reserved after the latest work, for the next.
-const linger = 5 * time.Second
+const (
+	// linger is how long connections stay reserved after the latest work, for the next.
+	linger = 5 * time.Second
+
+	// lockedAfter is when a renewal that has no answer is taken to be waiting for the work's own transaction.
+	lockedAfter = 200 * time.Millisecond
+)
 
 // NewSQL returns a store in db, which is PostgreSQL, MySQL, MariaDB or SQLite,
 // without any I/O. A nil cfg means the defaults. The table dlock_records is created
@@ -75,43 +80,55 @@ type sqlRecord struct {
 	retention   time.Duration
 	maxResult   int
 
-	mu     sync.RWMutex // storeIn waits for the calls under way, which would otherwise wait for its transaction
-	stored bool         // a transaction has the result
+	stored atomic.Pointer[string] // the finished record, once a transaction has been given it
 }
 
-// Apply serves the renewals and the last change.
-//
-// Once a transaction has the result, it has the row locked, and nobody can take
-// that over until it ends. So a renewal only looks. The last change deletes the
-// record if it is still ours, since the work has then been rolled back.
+// Apply serves the renewals and the last change. Once a transaction has the
+// result, the last change deletes the record if it is still running, since the
+// work has then been rolled back.
 func (r *sqlRecord) Apply(ctx context.Context, c state.Change) (applied bool, found string, err error) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
 	reserve := r.table.Reserve()
 	defer reserve.Leave()
 	switch {
-	case !r.stored:
-		return r.table.ApplyOn(ctx, reserve, c)
-	case c.Value != r.running.Value:
-		_, _, err = r.table.Apply(ctx, state.Change{Key: c.Key, Ours: c.Ours}) // it may wait, so not on the reserve
+	case r.stored.Load() == nil:
+		applied, found, err = r.table.ApplyOn(ctx, reserve.LastResort(), c)
+	case c.Value == r.running.Value:
+		applied, found, err = r.renewUnlessLocked(ctx, reserve.LastResort())
+	default:
+		_, _, err = r.table.Apply(ctx, state.Change{Key: c.Key, Ours: c.Ours}) // it may wait for the transaction, so not on the reserve
 		return err == nil, "", err
 	}
+	stored := r.stored.Load()
+	return applied || (stored != nil && found == *stored), found, err
+}
+
+// renewUnlessLocked is for a record that a transaction may have locked. Nobody
+// can take it over until that ends, even if it has expired.
+func (r *sqlRecord) renewUnlessLocked(ctx context.Context, source sqlcall.Source) (isOurs bool, found string, err error) {
 	var row state.Row
-	err = r.table.Run(ctx, reserve, func(s *sqlcall.Session) (err error) {
+	c := r.running
+	err = r.table.Run(ctx, source, func(s *sqlcall.Session) (err error) {
 		row, err = state.Read(s, c.Key)
 		return err
 	})
-	return row.Value == c.Ours || record(row.Value).isFinished(), row.Value, err
+	if row.Value == c.Ours {
+		brief, cancel := context.WithTimeout(ctx, lockedAfter)
+		defer cancel()
+		_ = r.table.Run(brief, nil, func(s *sqlcall.Session) error {
+			_, err := state.Replace(s, c.Key, c.Ours, c.Value, c.TTL)
+			return err
+		})
+	}
+	return row.Value == c.Ours, row.Value, err
 }
 
 func (r *sqlRecord) storeIn(ctx context.Context, tx Tx, result []byte) error {
 	if len(result) > r.maxResult {
 		return state.Invalid(guard, fmt.Sprintf("a result of %d bytes is over the limit of %d", len(result), r.maxResult))
 	}
-	r.mu.Lock()
-	r.stored = true
-	r.mu.Unlock()
-	replaced, err := state.Replace(r.table.In(ctx, tx), r.running.Key, r.running.Ours, string(newRecord(stateDone, r.fingerprint, string(result))), r.retention)
+	done := string(newRecord(stateDone, r.fingerprint, string(result)))
+	r.stored.Store(&done)
+	replaced, err := state.Replace(r.table.In(ctx, tx), r.running.Key, r.running.Ours, done, r.retention)
 	if err == nil && !replaced {
 		err = fmt.Errorf("%w, or its result is stored already, or the transaction is on another database", errGone)
 	}

@@ -164,6 +164,7 @@ func refusals(r *rig) {
 		r.exec("CREATE USER "+user, "GRANT SELECT, INSERT, UPDATE, DELETE ON "+r.name()+".* TO "+user)
 		testenv.Contains(r, refusal(source+"?autocommit=0"), "autocommit")
 	} else {
+		testenv.Contains(r, refusal(strings.Replace(r.source, "disable", "bogus", 1)), "sslmode")
 		r.exec("CREATE USER "+user, "REVOKE CREATE ON SCHEMA public FROM public", "ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO "+user)
 	}
 	testenv.Contains(r, refusal(source), "dlock schema")
@@ -179,16 +180,7 @@ func stalledInsert(r *rig) {
 	locktest.WantFree(r, slow.Mutex("z"))
 	commit := r.lockRow("a")
 
-	gathered := make(chan struct{})
-	held := proxy.Once(replyTo("join "), testenv.HoldUntil(gathered))
-	locktest.Wait(r.Context(), slow.Mutex("first"))
-	testenv.Receive(r, held)
-	locktest.Wait(r.Context(), slow.Mutex("a"))
-	second := locktest.Wait(r.Context(), slow.Mutex("b"))
-	time.Sleep(100 * time.Millisecond)
-	close(gathered)
-	time.Sleep(100 * time.Millisecond)
-
+	second := r.inOneStatement(proxy, slow, slow.Mutex("a"), slow.Mutex("b"))[1]
 	earlier, err := quick.Mutex("b").TryLock(r.Context())
 	if err == nil {
 		testenv.OK(r, earlier.Unlock())

@@ -12,12 +12,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gin-gonic/gin"
+
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/cronlock"
 	"github.com/go-dlock/dlock/guard/idempotency"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/middleware/dlockgin"
 	"github.com/go-dlock/dlock/middleware/dlockhttp"
 )
 
@@ -92,7 +95,12 @@ func resultInTransaction(r *rig) {
 	}))
 	testenv.Equal(r, "a repeat after a long transaction", r.do(other, "slow", ""), "placed true <nil>")
 
-	testenv.OK(r, place("undone", func() {}, (*sql.Tx).Rollback))
+	testenv.OK(r, place("undone", func() {}, func(tx *sql.Tx) error {
+		err := tx.Rollback()
+		time.Sleep(ttl + ttl/4)
+		testenv.Contains(r, r.do(other, "undone", ""), "still running")
+		return err
+	}))
 	testenv.Equal(r, "a repeat after a rollback", r.do(other, "undone", "anew"), "anew false <nil>")
 
 	testenv.Is(r, place("overtaken", func() {
@@ -128,6 +136,26 @@ func responseInTransaction(r *rig) {
 		testenv.Equal(r, "the answer", fmt.Sprint(w.Code, " ", w.Header().Get("Location"), " ", w.Body), want)
 	}
 }
+
+func responseInGin(r *rig) {
+	router := gin.New()
+	router.POST("/", dlockgin.Idempotent(r.store(idempotency.Config{})), func(c *gin.Context) {
+		tx, err := r.db.BeginTx(r.Context(), nil)
+		testenv.OK(r, err)
+		testenv.OK(r, errors.Join(dlockgin.StoreJSONIn(c, tx, http.StatusCreated, gin.H{"id": 7}), tx.Commit()))
+	})
+	for _, step := range []struct {
+		key  []string
+		want string
+	}{{nil, "200  "}, {[]string{"k"}, "200  "}, {[]string{"k"}, `201 application/json; charset=utf-8 {"id":7}`}} {
+		req, w := httptest.NewRequest(http.MethodPost, "/", nil), httptest.NewRecorder()
+		req.Header["Idempotency-Key"] = step.key
+		router.ServeHTTP(w, req)
+		testenv.Equal(r, "the answer", fmt.Sprint(w.Code, " ", w.Header().Get("Content-Type"), " ", w.Body), step.want)
+	}
+}
+
+func init() { gin.SetMode(gin.TestMode) }
 
 func jobRunsOnce(r *rig) {
 	var runs atomic.Int32

@@ -163,7 +163,7 @@ func unreadableRow(r *rig) {
 	client := r.client(longTTL)
 	locktest.WantFree(r, client.Mutex("k"))
 	r.plant("dlock2 1|")
-	err := client.Mutex("k").TryDo(r.Context(), nothing)
+	err := client.Mutex("k").Do(r.Context(), nothing)
 	testenv.Is(r, err, dlock.ErrUnavailable)
 	testenv.Contains(r, err.Error(), "later release")
 	locktest.WantFree(r, client.Mutex("other"))

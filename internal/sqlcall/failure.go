@@ -25,11 +25,11 @@ type unfit struct{ error }
 
 // Unreadable returns the error for what this release cannot read.
 func Unreadable(what string) error {
-	return unfit{errors.New(what + " was written by a later release, or by hand")}
+	return &failure{refused, errors.New(what + " was written by a later release, or by hand")}
 }
 
 // No driver is imported, so errors are known by their codes: a SQLSTATE or its
-// class, MySQL's number, or SQLite's words.
+// class, MySQL's number, or the words of SQLite or of a client.
 var (
 	bySQLState = map[string]kind{
 		"40001": conflict, "40P01": conflict, "55P03": conflict, "57014": conflict,
@@ -43,9 +43,10 @@ var (
 		"1053": broken, "1927": broken, "4031": broken, "1317": broken,
 		"1044": refused, "1045": refused, "1046": refused, "1049": refused, "1064": refused, "1142": refused, "1143": refused, "1698": refused,
 	}
-	bySQLiteWords = map[string]kind{
+	byWords = map[string]kind{
 		"is locked": conflict, "readonly database": readOnly, "no such table": missing,
 		"unable to open database": refused, "not a database": refused, "syntax error": refused, "disk is full": other,
+		"cannot parse": refused, "x509:": refused, "sql: database is closed": refused,
 	}
 	mySQLNumber = regexp.MustCompile(`\bError (\d{4})\b`)
 )
@@ -64,7 +65,7 @@ func kindOf(err error) kind {
 	if number := mySQLNumber.FindStringSubmatch(err.Error()); number != nil {
 		return lookUp(byMySQLNumber, number[1])
 	}
-	for words, k := range bySQLiteWords {
+	for words, k := range byWords {
 		if strings.Contains(err.Error(), words) {
 			return k
 		}

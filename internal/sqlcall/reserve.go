@@ -3,19 +3,20 @@ package sqlcall
 import (
 	"context"
 	"database/sql"
-	sqldriver "database/sql/driver"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/parallel"
 )
 
 const (
 	// reserved is two, so that one is left while the other is slow or is being replaced.
 	reserved = 2
 
-	dialTimeout = 10 * time.Second
+	dialTimeout, pingTimeout = 10 * time.Second, time.Second
 )
 
 // A Reserve is connections that are kept out of a pool, so that renewals go on
@@ -30,6 +31,8 @@ type Reserve struct {
 	// slots has one entry for each connection that is not in use or being opened.
 	// A receiver gets the oldest, and receivers are served in order.
 	slots chan slot
+	open  atomic.Int32  // connections, in use or not
+	guest chan struct{} // see LastResort
 }
 
 // A slot has a connection, or why none could be opened.
@@ -59,11 +62,11 @@ func (db *DB) Reserve() *Reserve {
 	defer reserves.Unlock()
 	r := reserves.of[db.pool]
 	if r == nil {
-		r = &Reserve{pool: db.pool, slots: make(chan slot, reserved)}
+		r = &Reserve{pool: db.pool, slots: make(chan slot, reserved), guest: make(chan struct{}, 1)}
 		r.life, r.end = context.WithCancel(context.Background())
 		reserves.of[db.pool] = r
 		for range reserved {
-			r.replace()
+			go r.dial()
 		}
 	}
 	r.users++
@@ -95,29 +98,36 @@ func (r *Reserve) drain() {
 	}
 }
 
-// take returns a connection, or else the error of a dial that has failed since the call began.
-func (r *Reserve) take(ctx context.Context) (*sql.Conn, error) {
-	began, failures := time.Now(), 0
-	for {
+// lend fails once there is no connection, and a dial has failed since the call began.
+func (r *Reserve) lend(ctx context.Context) (loan, error) {
+	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		select {
 		case s := <-r.slots:
 			if s.conn != nil {
-				return s.conn, nil
+				return loan{s.conn, true, func(isFit bool) { r.giveBack(s.conn, isFit) }}, nil
 			}
-			r.replace()
-			if s.at.After(began) {
-				failures++
-			}
-			if failures >= reserved { // the other slot has had its turn, unless it is in use
-				return nil, s.err
+			go r.dial()
+			if s.at.After(began) && r.open.Load() == 0 {
+				return loan{}, s.err
 			}
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return loan{}, ctx.Err()
 		}
 	}
 }
 
-func (r *Reserve) put(conn *sql.Conn) { r.fill(slot{conn: conn}) }
+func (r *Reserve) giveBack(conn *sql.Conn, isFit bool) {
+	if isFit {
+		r.fill(slot{conn: conn})
+		return
+	}
+	r.open.Add(-1)
+	unborrow(conn, false)
+	go func() {
+		r.dropSilentConnections()
+		r.dial()
+	}()
+}
 
 func (r *Reserve) fill(s slot) {
 	r.slots <- s
@@ -126,27 +136,41 @@ func (r *Reserve) fill(s slot) {
 	}
 }
 
-// replace opens a connection in place of one that was taken and will not be put back. r may be nil.
-func (r *Reserve) replace() {
-	if r == nil {
-		return
-	}
-	go func() {
-		for {
-			ctx, cancel := context.WithTimeout(r.life, dialTimeout)
-			conn, err := r.pool.Conn(ctx)
-			timedOut := ctx.Err() != nil && r.life.Err() == nil
-			cancel()
-			if conn != nil || !timedOut {
-				r.fill(slot{conn, err, time.Now()})
-				return
-			}
+// dial fills one slot. It waits for as long as the pool is full.
+func (r *Reserve) dial() {
+	for {
+		ctx, cancel := context.WithTimeout(r.life, dialTimeout)
+		conn, err := r.pool.Conn(ctx)
+		timedOut := ctx.Err() != nil && r.life.Err() == nil
+		cancel()
+		if conn != nil {
+			r.open.Add(1)
 		}
-	}()
+		if conn != nil || !timedOut {
+			r.fill(slot{conn, err, time.Now()})
+			return
+		}
+	}
 }
 
-// discard closes conn, rather than give it back to its pool.
-func discard(conn *sql.Conn) {
-	_ = conn.Raw(func(any) error { return sqldriver.ErrBadConn })
-	_ = conn.Close()
+// dropSilentConnections pings all the pool's idle ones at once. They may lead to
+// the same dead server as one that has just failed, and would each cost a timeout.
+func (r *Reserve) dropSilentConnections() {
+	ctx, cancel := context.WithTimeout(r.life, pingTimeout)
+	defer cancel()
+	conns := make([]*sql.Conn, r.pool.Stats().Idle)
+	answered := make([]bool, len(conns))
+	var pings parallel.Group
+	for i := range conns {
+		pings.Go(func() {
+			conns[i], _ = r.pool.Conn(ctx)
+			answered[i] = conns[i] != nil && conns[i].PingContext(ctx) == nil
+		})
+	}
+	pings.Wait() // before any goes back, or it could be taken twice
+	for i, conn := range conns {
+		if conn != nil {
+			unborrow(conn, answered[i])
+		}
+	}
 }

@@ -9,10 +9,8 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +20,9 @@ import (
 // maxRedials is how many broken connections one call goes through: those that
 // are reserved, and one from the pool.
 const maxRedials = reserved + 1
+
+// maxExtension is how much longer a reserved connection is given, if it could not be replaced.
+const maxExtension = 30 * time.Second
 
 // A DB is one table in a user's database.
 type DB struct {
@@ -43,16 +44,19 @@ func New(pool *sql.DB, table Table, noCreate bool, timeout time.Duration) (*DB, 
 	return &DB{pool: pool, table: table, noCreate: noCreate, timeout: timeout, preparing: make(chan struct{}, 1)}, nil
 }
 
-// Call runs fn on a connection from reserve or, if that is nil, from the pool.
+// Call runs fn on a connection from source or, if that is nil, from the pool.
 // It runs fn again after a conflict or a broken connection. repeated means that a
 // statement of an earlier run went unanswered, and may have run or may yet.
 //
 // The error matches driver.ErrUnavailable, and ctx's if that has ended.
-func (db *DB) Call(ctx context.Context, reserve *Reserve, fn func(*Session) error) (repeated bool, _ error) {
+func (db *DB) Call(ctx context.Context, source Source, fn func(*Session) error) (repeated bool, _ error) {
+	if source == nil {
+		source = fromPool{db.pool}
+	}
 	limited, cancel := context.WithTimeout(ctx, db.timeout)
 	defer cancel()
 	for redials, pause := 0, time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		sent, err := db.attempt(limited, reserve, fn)
+		sent, err := db.attempt(ctx, limited, source, fn)
 		if err == nil {
 			return repeated, nil
 		}
@@ -75,8 +79,8 @@ func (db *DB) Call(ctx context.Context, reserve *Reserve, fn func(*Session) erro
 }
 
 func (db *DB) timedOut(sent bool, kind kind, last error) error {
-	if stats := db.pool.Stats(); !sent && stats.MaxOpenConnections > 0 && stats.InUse >= stats.MaxOpenConnections {
-		return fmt.Errorf("%w: all %d connections of the pool were in use for %v", driver.ErrUnavailable, stats.InUse, db.timeout)
+	if !sent && isFull(db.pool) {
+		return fmt.Errorf("%w: all %d connections of the pool were in use for %v", driver.ErrUnavailable, db.pool.Stats().InUse, db.timeout)
 	}
 	if kind == conflict {
 		return &failure{kind, last}
@@ -84,91 +88,41 @@ func (db *DB) timedOut(sent bool, kind kind, last error) error {
 	return fmt.Errorf("%w: the database has not answered in %v; it may be down, or another session may have locked %s", driver.ErrUnavailable, db.timeout, db.table.Name)
 }
 
-// attempt reports whether it got as far as a connection.
-func (db *DB) attempt(ctx context.Context, reserve *Reserve, fn func(*Session) error) (connected bool, err error) {
-	var conn *sql.Conn
-	if reserve != nil {
-		conn, err = reserve.take(ctx)
-	} else {
-		conn, err = db.pool.Conn(ctx)
-	}
+// attempt reports whether it got as far as a connection. limited is ctx with the call's time limit.
+func (db *DB) attempt(ctx, limited context.Context, source Source, fn func(*Session) error) (connected bool, err error) {
+	l, err := source.lend(limited)
 	if err != nil {
 		return false, err
 	}
-	s := &Session{ctx: ctx, conn: conn}
+	s := &Session{ctx: limited, conn: l.conn}
+	if l.isReserved {
+		var stop func()
+		s.ctx, stop = db.extended(ctx, limited)
+		defer stop()
+	}
 	s.Dialect, err = db.prepare(s)
 	if err == nil {
 		// PostgreSQL reports success for a commit that was cancelled while it waited for a standby.
-		err = cmp.Or(fn(s), ctx.Err())
+		err = cmp.Or(fn(s), s.ctx.Err())
 	}
 	kind := kindOf(err)
-	if isFit := err == nil || (kind != broken && kind != readOnly); !isFit { // after a failover, a new connection may find the new primary
-		discard(conn)
-		reserve.replace()
-	} else if reserve != nil {
-		reserve.put(conn)
-	} else {
-		_ = conn.Close() // it goes back to the pool
-	}
+	l.giveBack(kind != broken && kind != readOnly) // after a failover, a new connection may find the new primary
 	return true, err
 }
 
-// prepare finds out what the database is and, if it lacks the table, creates that.
-func (db *DB) prepare(s *Session) (Dialect, error) {
-	if db.ready.Load() {
-		return *db.dialect.Load(), nil
-	}
-	select {
-	case db.preparing <- struct{}{}:
-		defer func() { <-db.preparing }()
-	case <-s.ctx.Done():
-		return "", s.ctx.Err()
-	}
-	if db.ready.Load() {
-		return *db.dialect.Load(), nil
-	}
-	d, err := detect(s)
-	if err != nil {
-		return "", err
-	}
-	// It looks first, since a user without the right to create may not even ask to.
-	_, err = s.Exec("SELECT name FROM " + db.table.Name + " WHERE 1 = 0")
-	if err != nil && kindOf(err) == missing && !db.noCreate {
-		for _, statement := range db.table.Schema(d) {
-			_, err = s.Exec(statement)
-			if err != nil {
-				break
-			}
+// extended returns a context that ends with limited, or later while the pool is
+// full. A statement that is cancelled costs its connection, whose place would
+// then go to one of the application's waiters.
+func (db *DB) extended(ctx, limited context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(limited, func() {
+		for end := time.Now().Add(maxExtension); ctx.Err() == nil && isFull(db.pool) && time.Now().Before(end); {
+			time.Sleep(100 * time.Millisecond)
 		}
-		if err != nil && kindOf(err) == refused {
-			err = fmt.Errorf("%s %s: %w", db.table.Name, createYourself, err)
-		}
+		cancel()
+	})
+	return ctx, func() {
+		forget()
+		cancel()
 	}
-	if err == nil {
-		db.dialect.Store(&d)
-		db.ready.Store(true)
-	}
-	return d, err
-}
-
-// detect refuses a database whose statements would not be seen by other processes.
-func detect(s *Session) (Dialect, error) {
-	version, err := s.Text("SELECT version()")
-	switch {
-	case err != nil && strings.Contains(err.Error(), "no such function"):
-		file, err := s.Text("SELECT file FROM pragma_database_list WHERE name = 'main'")
-		if err == nil && file == "" {
-			err = unfit{errors.New("a SQLite database in memory is private to a connection or a process; use a file, or dlockmem")}
-		}
-		return SQLite, err
-	case err != nil || strings.HasPrefix(version, "PostgreSQL"):
-		return PostgreSQL, err
-	case version == "" || version[0] < '0' || version[0] > '9':
-		return "", unfit{fmt.Errorf("%.60q is not PostgreSQL, MySQL, MariaDB or SQLite", version)}
-	}
-	autocommit, err := s.Text("SELECT CAST(@@autocommit AS SIGNED)")
-	if err == nil && autocommit != "1" {
-		err = unfit{errors.New("autocommit is off, so nothing would be committed; add autocommit=1 to the DSN")}
-	}
-	return MySQL, err
 }

@@ -35,6 +35,9 @@ type Chunk struct {
 	client net.Conn
 }
 
+// Connection is the same for the chunks of one connection, and for no others.
+func (c *Chunk) Connection() net.Conn { return c.client }
+
 // HangUp closes the client's side of the connection. A request that is
 // forwarded afterwards still reaches the server.
 func (c *Chunk) HangUp() { _ = c.client.Close() }

@@ -32,9 +32,9 @@ func NewSQL(guard string, pool *sql.DB, noCreate bool, timeout time.Duration) (*
 	return &SQL{DB: db}, nil
 }
 
-// Run runs fn on a connection of reserve or, if that is nil, of the pool. fn may run twice.
-func (t *SQL) Run(ctx context.Context, reserve *sqlcall.Reserve, fn func(*sqlcall.Session) error) error {
-	_, err := t.Call(ctx, reserve, fn)
+// Run runs fn on a connection from source or, if that is nil, of the pool. fn may run twice.
+func (t *SQL) Run(ctx context.Context, source sqlcall.Source, fn func(*sqlcall.Session) error) error {
+	_, err := t.Call(ctx, source, fn)
 	if err == nil {
 		t.used.Store(true)
 		if !t.pruning.Swap(true) {
@@ -89,9 +89,9 @@ func (t *SQL) Apply(ctx context.Context, c Change) (applied bool, found string, 
 	return t.ApplyOn(ctx, nil, c)
 }
 
-// ApplyOn is like Apply, on a connection of reserve.
-func (t *SQL) ApplyOn(ctx context.Context, reserve *sqlcall.Reserve, c Change) (applied bool, found string, err error) {
-	err = t.Run(ctx, reserve, func(s *sqlcall.Session) error {
+// ApplyOn is like Apply, on a connection from source.
+func (t *SQL) ApplyOn(ctx context.Context, source sqlcall.Source, c Change) (applied bool, found string, err error) {
+	err = t.Run(ctx, source, func(s *sqlcall.Session) error {
 		for applied = false; !applied; {
 			row, err := Read(s, c.Key)
 			found = row.Live()

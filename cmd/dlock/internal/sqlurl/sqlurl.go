@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,15 +44,14 @@ func Source(given string) string {
 
 // OfBackend returns the database that a backend's URL names, or "" if it names none.
 func OfBackend(backend string) string {
-	u, err := url.Parse(strings.TrimSpace(backend))
-	if err != nil || sqlcall.DialectNamed(u.Scheme) == "" {
+	address, query, _ := strings.Cut(strings.TrimSpace(backend), "?")
+	if scheme, _, _ := strings.Cut(address, "://"); sqlcall.DialectNamed(strings.ToLower(scheme)) == "" {
 		return ""
 	}
-	options := u.Query()
-	options.Del("create_tables")
-	options.Del("pool_size")
-	u.RawQuery = strings.ReplaceAll(options.Encode(), "+", "%20")
-	return u.String()
+	options := slices.DeleteFunc(strings.Split(query, "&"), func(option string) bool {
+		return strings.HasPrefix(option, "create_tables=") || strings.HasPrefix(option, "pool_size=")
+	})
+	return strings.TrimSuffix(address+"?"+strings.Join(options, "&"), "?")
 }
 
 // OpenWithin is like Open, for transactions that last no longer than timeout,
