@@ -21,7 +21,7 @@ func TestLocksOutlastARestartAndAFailover(t *testing.T) {
 			holder, rival := r.client(longTTL), r.client(longTTL)
 			lease := locktest.Take(t, holder.Mutex("k"))
 			first := locktest.Wait(t.Context(), rival.Mutex("k"))
-			r.awaitWaiters("k", 1)
+			r.awaitWaiters(1)
 			locktest.WantDiagnosis(t, rival, "ok replicas: commits wait for a standby", "warning persistence")
 			heal := func(step func()) {
 				step()

@@ -61,7 +61,7 @@ func cutOff(r *rig) {
 	client := r.clientOn(db, 2*time.Second)
 	lease := locktest.Take(r, client.Mutex("k"))
 	waiter := locktest.Wait(r.Context(), client.Mutex("k", dlock.WithWaitTimeout(4*time.Second)))
-	r.awaitWaiters("k", 1)
+	r.awaitWaiters(1)
 	proxy.Apply(func(c *testenv.Chunk) bool { return !c.IsReply || testenv.HoldUntil(r.Context().Done())(c) })
 	locktest.WantAfter(r, locktest.Wait(r.Context(), r.client(longTTL).Mutex("k")).Lease(r), lease)
 	testenv.Is(r, lease.Err(), dlock.ErrLost)
@@ -75,7 +75,7 @@ func localHandOver(r *rig) {
 	mutex := r.clientOn(db, longTTL).Mutex("k")
 	lease := locktest.Take(r, mutex)
 	waiter := locktest.Wait(r.Context(), mutex)
-	r.awaitWaiters("k", 1)
+	r.awaitWaiters(1)
 	var polls atomic.Int32
 	proxy.Apply(func(c *testenv.Chunk) bool {
 		if replyTo("CASE WHEN")(c) && polls.Add(1) == 1 {

@@ -126,7 +126,7 @@ func compaction(r *rig) {
 	holder, rival := r.client(longTTL), r.client(longTTL)
 	lease := locktest.Take(r, holder.Mutex("k"))
 	waiter := locktest.Wait(r.Context(), rival.Mutex("k"))
-	r.awaitWaiters("k", 1)
+	r.awaitWaiters(1)
 	var trying parallel.Group
 	for _, client := range []*dlock.Client{holder, rival} {
 		trying.Go(func() {

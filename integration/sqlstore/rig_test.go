@@ -83,11 +83,12 @@ func (r *rig) proxied() (*sql.DB, *testenv.Proxy) {
 	return sqltest.Open(r, strings.Replace(r.source, r.server.Addr, proxy.Addr, 1)), proxy
 }
 
-func (r *rig) awaitWaiters(key string, n int) {
+// awaitWaiters waits until n claims wait for the key "k".
+func (r *rig) awaitWaiters(n int) {
 	r.Helper()
 	operator := r.client(longTTL)
 	defer operator.Close()
-	testenv.Await(r, "they wait", func() bool { return len(locktest.Inspect(r, operator, key).Waiters) == n })
+	testenv.Await(r, "they wait", func() bool { return len(locktest.Inspect(r, operator, "k").Waiters) == n })
 }
 
 // The suite counts goroutines, so its first tests run alone, on one database after another.

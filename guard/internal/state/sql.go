@@ -95,7 +95,8 @@ func (t *SQL) ApplyOn(ctx context.Context, source sqlcall.Source, c Change) (app
 		for applied = false; !applied; {
 			row, err := Read(s, c.Key)
 			found = row.Live()
-			if err != nil || !(c.Always || found == c.Ours || (found == "" && c.OrAbsent)) {
+			applies := c.Always || found == c.Ours || (found == "" && c.OrAbsent)
+			if err != nil || !applies {
 				return err
 			}
 			applied, err = write(s, row, c)

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	_ "github.com/go-sql-driver/mysql" // these three are for a backend in a SQL database
-	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/go-sql-driver/mysql" // for mysql://
+	_ "github.com/jackc/pgx/v5/stdlib" // for postgres://
 	"github.com/spf13/cobra"
-	_ "modernc.org/sqlite"
+	_ "modernc.org/sqlite" // for sqlite://
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/driver"
