@@ -3,7 +3,9 @@
 package main
 
 import (
+	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -135,6 +137,7 @@ func TestRunPassesOnSignalsAndHoldsMeanwhile(t *testing.T) {
 }
 
 func TestOnlyTheCommandGetsItsSignals(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // under nohup, children would otherwise ignore it
 	f := newFixture(t)
 	for name, sig := range map[string]syscall.Signal{"TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "USR1": syscall.SIGUSR1} {
 		const worker = `(echo ready; until [ -e stop ]; do sleep 0.02; done; rm stop; echo finished) &`

@@ -113,11 +113,14 @@ func (r *sqlRecord) renewUnlessLocked(ctx context.Context, source sqlcall.Source
 	})
 	if row.Value == c.Ours {
 		brief, cancel := context.WithTimeout(ctx, lockedAfter)
-		defer cancel()
-		_ = r.table.Run(brief, nil, func(s *sqlcall.Session) error {
-			_, err := state.Replace(s, c.Key, c.Ours, c.Value, c.TTL)
-			return err
-		})
+		go func() { // SQLite may go on waiting for its write lock after the context has ended
+			defer cancel()
+			_ = r.table.Run(brief, nil, func(s *sqlcall.Session) error {
+				_, err := state.Replace(s, c.Key, c.Ours, c.Value, c.TTL)
+				return err
+			})
+		}()
+		<-brief.Done()
 	}
 	return row.Value == c.Ours, row.Value, err
 }
