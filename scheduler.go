@@ -57,7 +57,7 @@ func (c *Client) fire() {
 			renewals = append(renewals, h)
 		}
 	}
-	sched.firesAt = (time.Time{})
+	sched.firesAt = time.Time{}
 	if len(sched.holds) > 0 {
 		c.fireBy(sched.holds[0].wakeAt)
 	}
