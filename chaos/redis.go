@@ -63,7 +63,9 @@ func newRedisStore(t testing.TB, s plan.Store, nodes []node) *store {
 			keys, err := n.rdb.Keys(t.Context(), "*").Result()
 			testenv.OK(t, err)
 			for _, key := range keys {
-				if !strings.HasSuffix(key, ":token") { // one for each server or slot, which stays
+				isCounter := strings.HasSuffix(key, ":token") // one for each server or slot, which stays
+				isExpiringProbe := strings.Contains(key, ":probe:") && n.rdb.PTTL(t.Context(), key).Val() != -1
+				if !isCounter && !isExpiringProbe {
 					left = append(left, fmt.Sprintf("%s on %s", key, n.Addr))
 				}
 			}

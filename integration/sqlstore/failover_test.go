@@ -3,6 +3,7 @@
 package sqlstore
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/go-dlock/dlock"
@@ -36,7 +37,11 @@ func TestLocksOutlastARestartAndAFailover(t *testing.T) {
 
 			promote := pair.FailOver()
 			patient := locktest.Wait(t.Context(), holder.Mutex("free"))
-			testenv.Contains(t, rival.Mutex("other").TryDo(t.Context(), nothing).Error(), "read-only")
+			testenv.Await(t, "the replica is named", func() bool { // a call may first share a dial from before the server was up
+				err := rival.Mutex("other").TryDo(t.Context(), nothing)
+				testenv.Is(t, err, dlock.ErrUnavailable)
+				return strings.Contains(err.Error(), "read-only")
+			})
 			heal(promote)
 
 			patient.Lease(t)

@@ -76,18 +76,19 @@ func localHandOver(r *rig) {
 	lease := locktest.Take(r, mutex)
 	waiter := locktest.Wait(r.Context(), mutex)
 	r.awaitWaiters(1)
+	const stuck = 5 // on MySQL, the first may still be the waiter's read after its write
 	var polls atomic.Int32
 	proxy.Apply(func(c *testenv.Chunk) bool {
-		if replyTo("CASE WHEN")(c) && polls.Add(1) == 1 {
+		if replyTo("CASE WHEN")(c) && polls.Add(1) == stuck {
 			c.Hold(r.Context().Done())
 		}
 		return true
 	})
-	testenv.Await(r, "it polls", func() bool { return polls.Load() > 0 })
+	testenv.Await(r, "it polls", func() bool { return polls.Load() >= stuck })
 	testenv.OK(r, lease.Unlock())
 	waiter.Lease(r)
 	if r.dialect == sqlfence.PostgreSQL { // MySQL reads after it writes, with the same query
-		testenv.Equal(r, "polls", polls.Load(), 1)
+		testenv.Equal(r, "polls", polls.Load(), stuck)
 	}
 }
 

@@ -1,6 +1,7 @@
 # Runs steps side by side, and skips one whose inputs are those of a run that
 # passed on this machine. Sourced by scripts/test, which defines step_NAME for
-# each step; "inputs NAME", which sets $paths to git's pathspecs for them; and
+# each step; "inputs NAME", which sets $paths to git's pathspecs for them;
+# $heavy, the steps that run beside only one other, which is not heavy;
 # $unhurried, the steps that take only the CPU that the others leave; and
 # $compiling, those that mostly wait for the compiler, which does the same.
 
@@ -54,18 +55,21 @@ run_steps() {
   logs=$(mktemp -d)
   trap 'rm -rf "$logs"' EXIT
   export logs rerun go_test_flags
-  local first=() second=()
+  local heavier=() lighter=() last=()
   for step; do
     if [[ " $compiling " == *" $step "* ]]; then
       scripts/test --step "$step" &
     elif [[ " $unhurried " == *" $step "* ]]; then
-      second+=("$step")
+      last+=("$step")
+    elif [[ " $heavy " == *" $step "* ]]; then
+      heavier+=("$step")
     else
-      first+=("$step")
+      lighter+=("$step")
     fi
   done
-  ((${#second[@]} == 0)) || echo "${second[@]}" | nice -n 19 xargs -n 1 scripts/test --step &
-  ((${#first[@]} == 0)) || echo "${first[@]}" | xargs -P 2 -n 1 scripts/test --step
+  ((${#last[@]} == 0)) || echo "${last[@]}" | nice -n 19 xargs -n 1 scripts/test --step &
+  ((${#lighter[@]} == 0)) || echo "${lighter[@]}" | xargs -n 1 scripts/test --step &
+  ((${#heavier[@]} == 0)) || echo "${heavier[@]}" | xargs -n 1 scripts/test --step
   wait
   count() { cat "$logs"/*.outcome | grep -c "^$1" || true; }
   printf '\n' && cat "$logs"/*.outcome

@@ -95,11 +95,6 @@ func (p *Pair) IsHealthy() (healthy bool) {
 	return healthy
 }
 
-// StandbySource is like Source, for the standby.
-func (p *Pair) StandbySource() string {
-	return strings.Replace(p.Source, p.Addr, p.standbyPort.Addr, 1)
-}
-
 // Crash ends the primary without a checkpoint.
 func (p *Pair) Crash() (restart func()) {
 	p.stop(p.primary)
