@@ -35,10 +35,11 @@ func (h *hold) extend(term driver.Term) {
 	if h.users == 0 {
 		return
 	}
-	switch renewAt, extended := h.clock.Extend(term); {
-	case extended && h.maybeRevoked:
-		h.client.schedule(h, term.Start)
-	case extended:
+	renewAt, extended := h.clock.Extend(term)
+	if h.maybeRevoked {
+		renewAt = term.Start
+	}
+	if extended {
 		h.client.schedule(h, renewAt)
 	}
 }
