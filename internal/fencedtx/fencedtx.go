@@ -2,6 +2,7 @@
 package fencedtx
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -85,7 +86,7 @@ func (db Database[T]) Do(ctx context.Context, locker *dlock.Locker, fn func(cont
 			if err := db.Check(ctx, Unused{tx}, lease); err != nil {
 				return err
 			}
-			return run(given, tx, lease)
+			return cmp.Or(run(given, tx, lease), ctx.Err()) // database/sql hears of the end a moment after fn, which may have stopped halfway
 		})
 	}
 	if lost := lease.Err(); err != nil && lost != nil && !errors.Is(err, lost) {
