@@ -67,6 +67,9 @@ func TestRevokeWorksOnAServerThatIsOutOfMemory(t *testing.T) {
 	r := newRig(t)
 	client := r.client(longTTL)
 	leases := map[string]*dlock.Lease{"m": locktest.Take(t, client.Mutex("m")), "s": locktest.Take(t, client.Semaphore("s", 2))}
+	testenv.Await(t, "it has subscribed, which a full server may refuse", func() bool {
+		return len(r.rdb.PubSubChannels(t.Context(), protocol.ChannelPrefix+"*").Val()) > 0
+	})
 	r.do("config", "set", "maxmemory", 1)
 	for key, lease := range leases {
 		locktest.Revoke(t, client, key)

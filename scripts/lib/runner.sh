@@ -1,9 +1,7 @@
-# Runs steps side by side, and skips one whose inputs are those of a run that
-# passed on this machine. Sourced by scripts/test, which defines step_NAME for
-# each step; "inputs NAME", which sets $paths to git's pathspecs for them;
-# $heavy, the steps that run beside only one other, which is not heavy;
-# $unhurried, the steps that take only the CPU that the others leave; and
-# $compiling, those that mostly wait for the compiler, which does the same.
+# Runs steps, and skips one whose inputs are those of a run that passed on this
+# machine. Sourced by scripts/test, which defines step_NAME for each step;
+# "inputs NAME", which sets $paths to git's pathspecs for them; and $unhurried,
+# the steps that have no deadlines, and run side by side after the others.
 
 # fingerprint STEP prints a hash of the step's inputs as they are in the working tree.
 # It fails if the step has none, and must always run.
@@ -55,22 +53,15 @@ run_steps() {
   logs=$(mktemp -d)
   trap 'rm -rf "$logs"' EXIT
   export logs rerun go_test_flags
-  local heavier=() lighter=() last=()
+  local last=()
   for step; do
-    if [[ " $compiling " == *" $step "* ]]; then
-      scripts/test --step "$step" &
-    elif [[ " $unhurried " == *" $step "* ]]; then
+    if [[ " $unhurried " == *" $step "* ]]; then
       last+=("$step")
-    elif [[ " $heavy " == *" $step "* ]]; then
-      heavier+=("$step")
     else
-      lighter+=("$step")
+      scripts/test --step "$step"
     fi
   done
-  ((${#last[@]} == 0)) || echo "${last[@]}" | nice -n 19 xargs -n 1 scripts/test --step &
-  ((${#lighter[@]} == 0)) || echo "${lighter[@]}" | xargs -n 1 scripts/test --step &
-  ((${#heavier[@]} == 0)) || echo "${heavier[@]}" | xargs -n 1 scripts/test --step
-  wait
+  ((${#last[@]} == 0)) || echo "${last[@]}" | xargs -P 2 -n 1 scripts/test --step
   count() { cat "$logs"/*.outcome | grep -c "^$1" || true; }
   printf '\n' && cat "$logs"/*.outcome
   echo "$(count pass) passed, $(count FAIL) failed, $(count skip) skipped, in $SECONDS s"
