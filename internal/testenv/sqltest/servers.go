@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -19,7 +20,7 @@ func StartPostgreSQL(t testing.TB) *Server {
 	if os.Getenv("DLOCK_TEST_PGBOUNCER") != "" {
 		return StartPgBouncer(t, 10)
 	}
-	return postgresAt(startPostgres(t))
+	return postgresAt(startPostgres(t).Addr)
 }
 
 // StartPgBouncer runs PostgreSQL behind a pooler in transaction mode, with so many sessions for each database.
@@ -39,8 +40,15 @@ max_client_conn = 500
 server_idle_timeout = 2
 `, startPostgres(t).Number, h.port.Number, sessions), 0o644))
 	h.serve("process up", program, "pgbouncer.ini")
-	return postgresAt(h.port)
+
+	// Debian 12 has PgBouncer 1.18, which exits if the sender of a cancel request hangs up before it is done.
+	filter := testenv.NewProxy(t, h.port.Addr)
+	filter.Apply(func(c *testenv.Chunk) bool { return !bytes.HasPrefix(c.Data, cancelRequest) || testenv.Sever(c) })
+	return postgresAt(filter.Addr)
 }
+
+// cancelRequest is the length and the code with which that message begins.
+var cancelRequest = []byte{0, 0, 0, 16, 0x04, 0xd2, 0x16, 0x2e}
 
 func postgresURL(addr, database string) string {
 	return "postgres://test@" + addr + "/" + database + "?sslmode=disable"
@@ -48,8 +56,8 @@ func postgresURL(addr, database string) string {
 
 func mysqlURL(addr, database string) string { return "mysql://root@" + addr + "/" + database }
 
-func postgresAt(port *testenv.Port) *Server {
-	return &Server{Addr: port.Addr, builtIn: "postgres", url: func(database string) string { return postgresURL(port.Addr, database) }}
+func postgresAt(addr string) *Server {
+	return &Server{Addr: addr, builtIn: "postgres", url: func(database string) string { return postgresURL(addr, database) }}
 }
 
 func locatePostgres(t testing.TB, program string) string {
@@ -116,5 +124,5 @@ func (h home) serveMySQL(program, data string, port int, settings ...string) *te
 // a benchmark. It returns a database on each, as pgx and go-sql-driver take it.
 func StartFlushing(t testing.TB) (postgres, mysql string) {
 	mysqlServer := startMySQL(t, "--innodb-flush-log-at-trx-commit=1", "--innodb-log-file-size=96M")
-	return postgresAt(startPostgres(t, "-c", "fsync=on")).NewDatabase(t), mysqlDSN(mysqlServer.NewDatabase(t))
+	return postgresAt(startPostgres(t, "-c", "fsync=on").Addr).NewDatabase(t), mysqlDSN(mysqlServer.NewDatabase(t))
 }
