@@ -61,7 +61,7 @@ func (q *queries) peek(ctx context.Context, tx Tx, keys []string) (seen map[stri
 }
 
 func readVersion(ctx context.Context, tx Tx, query, key string) (v version, err error) {
-	err = tx.QueryRowContext(ctx, query, []byte(key)).Scan(&v.token, &v.usedAt)
+	err = scan(tx.QueryRowContext(ctx, query, []byte(key)), &v.token, &v.usedAt)
 	if errors.Is(err, sql.ErrNoRows) {
 		return version{}, nil
 	}

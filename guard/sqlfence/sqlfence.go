@@ -113,7 +113,7 @@ func explain(ctx context.Context, lease *dlock.Lease, err error) error {
 func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key string) error {
 	var stored int64
 	var domain string
-	if err := tx.QueryRowContext(ctx, q.read, []byte(key)).Scan(&stored, &domain); err != nil {
+	if err := scan(tx.QueryRowContext(ctx, q.read, []byte(key)), &stored, &domain); err != nil {
 		return err
 	}
 	token, _ := lease.TokenFor(key)
@@ -122,7 +122,7 @@ func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key st
 		if _, err := tx.ExecContext(ctx, q.adoptDomain, lease.TokenDomain()); err != nil {
 			return err
 		}
-		if err := tx.QueryRowContext(ctx, q.readFloor).Scan(&stored, &domain); err != nil {
+		if err := scan(tx.QueryRowContext(ctx, q.readFloor), &stored, &domain); err != nil {
 			return err
 		}
 	}
@@ -138,4 +138,13 @@ func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key st
 		return err
 	}
 	return nil
+}
+
+// scan reads a token and one more column. With PrepareStmt, GORM answers a query that it
+// could not prepare with a zero Row, whose Scan would panic.
+func scan[T int64 | string](row *sql.Row, token *int64, other *T) error {
+	if *row == (sql.Row{}) {
+		return errors.New("GORM could not prepare a query, and keeps the cause to itself; gormfence.Do needs no prepared statements")
+	}
+	return row.Scan(token, other)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"sync/atomic"
@@ -195,7 +196,24 @@ type sqlite struct{ *postgres.Dialector }
 
 func (sqlite) Name() string { return "sqlite" }
 
+// unpreparedReads is a transaction in which only the statements that write can be prepared.
+type unpreparedReads struct{ gorm.Tx }
+
+func (tx unpreparedReads) PrepareContext(ctx context.Context, query string) (*sql.Stmt, error) {
+	if strings.HasPrefix(query, "SELECT") {
+		return nil, errors.New("refused")
+	}
+	return tx.Tx.PrepareContext(ctx, query)
+}
+
 func withGORM(r *rig) {
+	err := r.gorm(true).Transaction(func(tx *gorm.DB) error {
+		prepared := tx.Statement.ConnPool.(*gorm.PreparedStmtTX)
+		prepared.Tx = &unpreparedReads{prepared.Tx}
+		return r.dialect.Check(r.Context(), prepared, r.lease(1, "unprepared"))
+	})
+	testenv.Contains(r, fmt.Sprint(err), "could not prepare")
+
 	for i, prepare := range []bool{false, true} {
 		db := r.gorm(prepare)
 		increment := func(lease *dlock.Lease) error {
