@@ -108,7 +108,7 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 		Limit:    locker.limit,
 		Wait:     wait,
 		TTL:      locker.ttl,
-		Identity: c.identity,
+		Identity: locker.identity,
 		Labels:   locker.labels,
 		Recheck:  c.onRecheck,
 		Logger:   c.log,
@@ -120,7 +120,7 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 			req.Nesting = &nested.Nesting
 		}
 	}
-	claim, err := c.backend.Claim(req)
+	claim, err := locker.claim(req)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ type Client struct {
 	pending   waitSet[*hold]  // claims being acquired or released, which Close waits for
 	scheduler scheduler
 	detector  detector
+	resumed   map[driver.Ticket]*resumedClaim
 
 	reports    []func() // calls to the logger and the observers, to make once mu is free
 	lastLogged *Error   // a loss that ends several leases is logged once
@@ -80,6 +81,7 @@ func New(b driver.Backend, cfg *Config) (*Client, error) {
 		log:       cmp.Or(cfg.Logger, slog.Default()),
 		observers: slices.Clone(cfg.Observers),
 		detector:  newDetector(b),
+		resumed:   make(map[driver.Ticket]*resumedClaim),
 	}
 	c.onRecheck = c.recheck
 	err := cmp.Or(checkTTL(c.ttl), checkIdentity(c.identity))

@@ -39,6 +39,11 @@
 // starts. Calling Lock twice with one context waits on oneself: pass on
 // [Lease.Context]. Background work should start from [WithoutLeases].
 //
+// # Tickets
+//
+// A lease ends with its process. For a lock that spans requests, [Locker.Ticket]
+// returns a string with which any process can extend, release or resume it.
+//
 // # Operations
 //
 // Of holders that wait for each other in a cycle, in any processes, the last to

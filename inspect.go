@@ -83,6 +83,12 @@ func (c *Client) list(ctx context.Context, q Query) (Page, error) {
 
 func isIdle(lock LockInfo) bool { return len(lock.Holders)+len(lock.Waiters) == 0 && lock.Err == nil }
 
+// ListsWaiters reports whether [Client.List] and [Client.Inspect] show waiters, which on Redlock they do not.
+func (c *Client) ListsWaiters() bool {
+	inspector, inspects := c.backend.(driver.Inspector)
+	return inspects && inspector.ListsWaiters()
+}
+
 // Inspect returns who holds key and who waits for it. An idle key has neither,
 // and on Redlock no key has waiters.
 func (c *Client) Inspect(ctx context.Context, key string) (LockInfo, error) {
@@ -126,7 +132,11 @@ func (c *Client) revoke(ctx context.Context, key, claimID string) error {
 	if err != nil {
 		return err
 	}
-	return revoker.Revoke(ctx, key, claimID)
+	if err := revoker.Revoke(ctx, key, claimID); err != nil {
+		return err
+	}
+	c.revokeTurn(ctx, revoker, claimID)
+	return nil
 }
 
 // Diagnose checks that the store can be reached and is set up to keep locks

@@ -22,7 +22,23 @@ type Locker struct {
 	mode   driver.Mode
 	limit  int
 	settings
-	invalid error // reported by every use
+	invalid error       // reported by every use
+	source  claimSource // nil unless it issues or resumes a ticket
+}
+
+// A claimSource stands between a Locker and the backend.
+type claimSource interface {
+	claim(driver.Request) (driver.Claim, error)
+
+	// mayEnter reports whether to re-enter a hold that the context carries. Client.mu is held.
+	mayEnter(*hold) (bool, error)
+}
+
+func (l *Locker) claim(req driver.Request) (driver.Claim, error) {
+	if l.source != nil {
+		return l.source.claim(req)
+	}
+	return l.client.backend.Claim(req)
 }
 
 // Mutex returns a lock that one holder has at a time.
@@ -64,7 +80,7 @@ func (rw *RWMutex) Reader() *Locker { return rw.reader }
 func (rw *RWMutex) Writer() *Locker { return rw.writer }
 
 func (c *Client) newLocker(keys []string, mode driver.Mode, limit int, opts []Option) *Locker {
-	l := &Locker{client: c, keys: keys, mode: mode, limit: limit, settings: settings{ttl: c.ttl}}
+	l := &Locker{client: c, keys: keys, mode: mode, limit: limit, settings: settings{ttl: c.ttl, identity: c.identity}}
 	l.invalid = l.configure(opts)
 	return l
 }
@@ -93,11 +109,13 @@ func (l *Locker) configure(opts []Option) error {
 }
 
 // soleKey is the key to name in an error about the lock as a whole, or "" if it has several.
-func (l *Locker) soleKey() string {
-	if len(l.keys) != 1 {
+func (l *Locker) soleKey() string { return soleKey(l.keys) }
+
+func soleKey(keys []string) string {
+	if len(keys) != 1 {
 		return ""
 	}
-	return l.keys[0]
+	return keys[0]
 }
 
 // Lock waits for the lock and returns its lease, which the caller must unlock.

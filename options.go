@@ -1,6 +1,7 @@
 package dlock
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"time"
@@ -14,6 +15,7 @@ type settings struct {
 	ttl         time.Duration
 	waitTimeout time.Duration // 0: as long as the context lives
 	maxHold     time.Duration // 0: no limit
+	identity    string
 	labels      map[string]string
 }
 
@@ -52,6 +54,15 @@ func WithMaxHold(d time.Duration) Option {
 		}
 		s.maxHold = d
 		return nil
+	}
+}
+
+// WithIdentity replaces [Config.Identity] for this lock, as for one that is taken
+// on behalf of a user or another program.
+func WithIdentity(identity string) Option {
+	return func(s *settings) error {
+		s.identity = cmp.Or(identity, s.identity)
+		return checkIdentity(identity)
 	}
 }
 

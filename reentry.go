@@ -40,6 +40,11 @@ func (l *Locker) parentFor(from enclosing, key string) (*share, error) {
 	if parent == nil {
 		return nil, nil
 	}
+	if l.source != nil {
+		if enters, err := l.source.mayEnter(parent.hold); !enters {
+			return nil, err
+		}
+	}
 	parent.lease.checkClock(time.Now())
 	switch held := parent.lease.locker; {
 	case parent.lease.err != nil:

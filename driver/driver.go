@@ -5,8 +5,8 @@
 // re-entry, several keys and shutdown belong to package dlock.
 //
 // The interfaces here never gain methods. The contract grows through optional
-// interfaces, such as [Inspector] and [Revoker], and new struct fields, so write
-// struct literals with field names. Package drivertest checks a backend against it.
+// interfaces, such as [Inspector], [Revoker] and [Ticketer], and new struct fields, so
+// write struct literals with field names. Package drivertest checks a backend against it.
 package driver
 
 import (
@@ -90,6 +90,10 @@ type Request struct {
 	Identity string
 	Labels   map[string]string
 
+	// Ticket, unless it is empty, makes the claim one for a [Ticketer]. It is the
+	// digest of a secret, as 32 characters of base32, and is never used for another claim.
+	Ticket string
+
 	// Nesting, unless it is nil, is kept with the claim for as long as it waits.
 	Nesting *Nesting
 
@@ -113,6 +117,9 @@ type Grant struct {
 	// means "clock": a token is at least the store's time in microseconds, so
 	// that one from another such store, or from before a loss of data, is lower.
 	TokenDomain string
+
+	// ID is the claim's [ClaimInfo.ID]. Only a [Ticketer] must give it.
+	ID string
 
 	Term Term
 }

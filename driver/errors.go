@@ -18,6 +18,9 @@ var (
 	ErrClosed      = errors.New("client is closed")
 )
 
+// ErrTicketEnded is the ErrLost of a [Ticketer], so that every backend words it alike.
+var ErrTicketEnded = fmt.Errorf("%w: its ticket has expired, or was released or taken over", ErrLost)
+
 // Conflict returns ErrConflict for a key that is in use with the given
 // [Request.Limit], so that every backend words it alike.
 func Conflict(limit int) error {

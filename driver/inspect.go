@@ -63,6 +63,10 @@ type ClaimInfo struct {
 	// It is 0 for a foreign claim that is not known to expire.
 	TimeLeft time.Duration
 
+	// Ticket is empty unless the claim is a ticket's, which no process keeps
+	// alive. It is a digest, and is of no use in place of the ticket.
+	Ticket string
+
 	// Revoked means that the holder can no longer renew.
 	Revoked bool
 

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
@@ -17,11 +18,11 @@ type claim struct {
 	backend *Backend
 	req     driver.Request
 
-	serial int64
-	since  time.Time     // when it arrived, and then when it was granted
-	place  *list.Element // among the waiters or the holders
-	turn   chan struct{} // closed when a wait ends in a grant
-	grant  driver.Grant
+	id    string
+	since time.Time     // when it arrived, and then when it was granted
+	place *list.Element // among the waiters or the holders
+	turn  chan struct{} // closed when a wait ends in a grant
+	grant driver.Grant
 
 	holding  bool
 	revoked  bool
@@ -59,7 +60,7 @@ func (c *claim) enter() (queued bool, err error) {
 	defer b.mu.Unlock()
 	c.since = time.Now()
 	b.serial = max(b.serial+1, c.since.UnixMicro())
-	c.serial = b.serial
+	c.id = strconv.FormatInt(b.serial, 16)
 	l := b.locks[c.req.Key]
 	if l == nil {
 		l = &lock{limit: c.req.Limit}
@@ -135,7 +136,7 @@ func (c *claim) hold(l *lock, now time.Time) {
 	c.place, c.since = l.holders.PushBack(c), now
 	l.mode = c.req.Mode
 	c.holding = true
-	c.grant = driver.Grant{Token: c.backend.nextToken(now), Term: driver.Term{Start: now, Length: c.req.TTL}}
+	c.grant = driver.Grant{ID: c.id, Token: c.backend.nextToken(now), Term: driver.Term{Start: now, Length: c.req.TTL}}
 	c.expires = now.Add(c.req.TTL)
 	c.reaper = time.AfterFunc(c.req.TTL, c.reap)
 }

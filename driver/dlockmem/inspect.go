@@ -3,7 +3,6 @@ package dlockmem
 import (
 	"container/list"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -56,8 +55,8 @@ func describeAll(claims *list.List, now time.Time) (infos []driver.ClaimInfo) {
 
 func (c *claim) describe(now time.Time) driver.ClaimInfo {
 	info := driver.ClaimInfo{
-		ID: c.id(), Identity: c.req.Identity, Labels: maps.Clone(c.req.Labels), Mode: c.req.Mode, Limit: c.req.Limit,
-		Token: c.grant.Token, Since: c.since, Age: now.Sub(c.since), TimeLeft: c.req.TTL, Revoked: c.revoked,
+		ID: c.id, Identity: c.req.Identity, Labels: maps.Clone(c.req.Labels), Mode: c.req.Mode, Limit: c.req.Limit,
+		Token: c.grant.Token, Since: c.since, Age: now.Sub(c.since), TimeLeft: c.req.TTL, Revoked: c.revoked, Ticket: c.req.Ticket,
 	}
 	if c.holding {
 		info.TimeLeft = max(0, c.expires.Sub(now))
@@ -66,8 +65,6 @@ func (c *claim) describe(now time.Time) driver.ClaimInfo {
 	}
 	return info
 }
-
-func (c *claim) id() string { return fmt.Sprintf("%016x", c.serial) }
 
 // Revoke implements [driver.Revoker].
 func (b *Backend) Revoke(_ context.Context, key, id string) error {
@@ -85,10 +82,18 @@ func (b *Backend) Revoke(_ context.Context, key, id string) error {
 func (b *Backend) revoke(key, id string) *claim {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	c := b.holder(key, id)
+	if c != nil {
+		c.revoked = true
+	}
+	return c
+}
+
+// holder returns nil if there is none with id. The caller holds the mutex.
+func (b *Backend) holder(key, id string) *claim {
 	if l := b.locks[key]; l != nil {
 		for e := l.holders.Front(); e != nil; e = e.Next() {
-			if c := e.Value.(*claim); c.id() == id {
-				c.revoked = true
+			if c := e.Value.(*claim); c.id == id {
 				return c
 			}
 		}

@@ -68,6 +68,16 @@ func (b *Backend) Revoke(ctx context.Context, key, id string) error {
 	return b.store.Revoke(ctx, key, id)
 }
 
+// ExtendTicket implements [driver.Ticketer].
+func (b *Backend) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Grant, error) {
+	return b.store.ExtendTicket(ctx, t)
+}
+
+// ReleaseTicket implements [driver.Ticketer].
+func (b *Backend) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
+	return b.store.ReleaseTicket(ctx, t)
+}
+
 // Diagnose implements [driver.Diagnoser], for each primary.
 func (b *Backend) Diagnose(ctx context.Context) []driver.Finding {
 	return doctor.Diagnose(ctx, b.store)

@@ -63,6 +63,16 @@ func (r *Redlock) Revoke(ctx context.Context, key, id string) error {
 	return r.redlock.Revoke(ctx, key, id)
 }
 
+// ExtendTicket implements [driver.Ticketer].
+func (r *Redlock) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Grant, error) {
+	return r.redlock.ExtendTicket(ctx, t)
+}
+
+// ReleaseTicket implements [driver.Ticketer].
+func (r *Redlock) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
+	return r.redlock.ReleaseTicket(ctx, t)
+}
+
 // Diagnose implements [driver.Diagnoser]. What stops a minority of the servers
 // from granting locks is only a warning.
 func (r *Redlock) Diagnose(ctx context.Context) []driver.Finding {

@@ -103,8 +103,8 @@ func (c *claim) attempt(ctx context.Context) (driver.Grant, error) {
 	}
 	c.life.Granted()
 	c.token = m.token
-	grant := driver.Grant{Token: m.token, Term: c.termOf(m, seen)}
-	if c.req.Recheck != nil {
+	grant := driver.Grant{ID: c.id, Token: m.token, Term: c.termOf(m, seen)}
+	if c.req.Recheck != nil && c.req.Ticket == "" {
 		c.backend.holders.Store(c, nil)
 	}
 	return grant, nil
@@ -161,21 +161,23 @@ func (c *claim) termOf(m *member, seen sighting) driver.Term {
 }
 
 func (c *claim) Renew(report func(driver.Term, error)) {
-	c.backend.renewals.Submit(c.newOp(renewEntry(c.id), c.req.TTL, func(o *op) {
-		if o.err != nil {
-			report(driver.Term{}, o.err)
-			return
-		}
-		switch m := o.row.byID[c.id]; {
-		case m == nil || m.token != c.token: // a standby that lagged may have granted it anew
-			c.alone.Store(nil)
-			report(driver.Term{}, errGone)
-		case m.revoked:
-			report(driver.Term{}, driver.ErrRevoked)
-		default:
-			report(c.termOf(m, sighting{o.row, o.sentAt}), nil)
-		}
-	}))
+	c.backend.renewals.Submit(c.newOp(renewEntry(c.id), c.req.TTL, func(o *op) { report(c.renewed(o, errGone)) }))
+}
+
+// renewed returns the result of a renewal, which is gone if the claim is.
+func (c *claim) renewed(o *op, gone error) (driver.Term, error) {
+	if o.err != nil {
+		return driver.Term{}, o.err
+	}
+	switch m := o.row.byID[c.id]; {
+	case m == nil || m.token == 0 || m.token != c.token: // a standby that lagged may have granted it anew
+		c.alone.Store(nil)
+		return driver.Term{}, gone
+	case m.revoked:
+		return driver.Term{}, driver.ErrRevoked
+	default:
+		return c.termOf(m, sighting{o.row, o.sentAt}), nil
+	}
 }
 
 // check has the client renew at once if r, which is from after the grant, shows that it cannot.

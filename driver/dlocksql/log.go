@@ -29,7 +29,7 @@ import (
 const formatVersion = "dlock1"
 
 func joinEntry(id string, req *driver.Request) string {
-	metadata := driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: req.Nesting}.Encode()
+	metadata := driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: req.Nesting, Ticket: req.Ticket}.Encode()
 	return fmt.Sprintf("join %s %d %d %d %s %t|", id, req.Mode, req.Limit, req.TTL.Microseconds(), base64.StdEncoding.EncodeToString(metadata), req.Wait)
 }
 
@@ -109,7 +109,7 @@ func (m *member) describe(now int64) driver.ClaimInfo {
 	metadata := driverkit.DecodeMetadata(stored)
 	info := driver.ClaimInfo{
 		ID: m.id, Identity: metadata.Identity, Labels: metadata.Labels, Mode: m.mode, Limit: m.limit, Token: m.token,
-		Since: time.UnixMicro(m.since), Age: micros(max(now-m.since, 0)), TimeLeft: micros(m.expires - now), Revoked: m.revoked,
+		Since: time.UnixMicro(m.since), Age: micros(max(now-m.since, 0)), TimeLeft: micros(m.expires - now), Revoked: m.revoked, Ticket: metadata.Ticket,
 	}
 	if m.token == 0 {
 		info.Nesting = metadata.Nesting

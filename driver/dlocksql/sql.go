@@ -100,7 +100,7 @@ func (b *Backend) Claim(req driver.Request) (driver.Claim, error) {
 		return nil, err
 	}
 	b.usedAt.Store(time.Now().Unix())
-	return &claim{backend: b, req: req, id: rand.Text(), news: make(chan sighting, 1)}, nil
+	return &claim{backend: b, req: req, id: cmp.Or(req.Ticket, rand.Text()), news: make(chan sighting, 1)}, nil
 }
 
 // Close gives the backend's connections back to the pool.

@@ -14,9 +14,11 @@ type Metadata struct {
 	Labels   map[string]string
 	TTL      time.Duration // 0 if the backend keeps it elsewhere
 	Nesting  *driver.Nesting
+	Ticket   string
 }
 
 type storedMetadata struct {
+	Ticket   string            `json:"ticket,omitempty"` // first, where Redis's script finds it
 	Identity string            `json:"identity"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	TTL      int64             `json:"ttl_ms,omitempty"`
@@ -31,7 +33,7 @@ type storedHold struct {
 
 // Encode returns m as it is stored.
 func (m Metadata) Encode() []byte {
-	s := storedMetadata{Identity: m.Identity, Labels: m.Labels, TTL: m.TTL.Milliseconds()}
+	s := storedMetadata{Ticket: m.Ticket, Identity: m.Identity, Labels: m.Labels, TTL: m.TTL.Milliseconds()}
 	if m.Nesting != nil {
 		s.Call = m.Nesting.ID
 		for _, h := range m.Nesting.Holds {
@@ -47,7 +49,7 @@ func (m Metadata) Encode() []byte {
 func DecodeMetadata(data []byte) Metadata {
 	var s storedMetadata
 	_ = json.Unmarshal(data, &s)
-	m := Metadata{Identity: s.Identity, Labels: s.Labels, TTL: time.Duration(s.TTL) * time.Millisecond}
+	m := Metadata{Ticket: s.Ticket, Identity: s.Identity, Labels: s.Labels, TTL: time.Duration(s.TTL) * time.Millisecond}
 	if s.Call != "" {
 		m.Nesting = &driver.Nesting{ID: s.Call}
 		for _, h := range s.Holds {

@@ -54,7 +54,8 @@ type Store struct {
 	Locks func() int
 }
 
-// Run runs the suite. One of its tests counts goroutines, so t must not be parallel.
+// Run runs the suite, with the tests of tickets if the backend is a [driver.Ticketer].
+// One of its tests counts goroutines, so t must not be parallel.
 func Run(t *testing.T, cfg Config) {
 	cfg.ShortTTL = cmp.Or(cfg.ShortTTL, time.Second)
 	run := func(t *testing.T, test func(*suite)) {
@@ -103,6 +104,9 @@ func (cfg Config) parallelTests() map[string]func(*suite) {
 	}
 	if !cfg.NoOperations && !cfg.NoQueue {
 		tests["LastToJoinACycleIsItsOneVictim"] = lastToJoinACycleIsItsOneVictim
+	}
+	for name, test := range ticketTests {
+		tests[name] = func(s *suite) { s.withTickets(test) }
 	}
 	if cfg.NoSemaphores {
 		tests["SemaphoreIsRefused"] = semaphoreIsRefused

@@ -33,6 +33,22 @@ func Take(t testing.TB, locker *dlock.Locker) *dlock.Lease {
 	return lease
 }
 
+// TakeTicket returns a ticket for a lock that must be free.
+func TakeTicket(t testing.TB, locker *dlock.Locker) dlock.Ticket {
+	t.Helper()
+	ticket, err := locker.TryTicket(t.Context())
+	testenv.OK(t, err)
+	return ticket
+}
+
+// Resume returns a lease on a ticket that must be live.
+func Resume(t testing.TB, client *dlock.Client, ticket dlock.Ticket) *dlock.Lease {
+	t.Helper()
+	lease, err := client.Resume(t.Context(), ticket)
+	testenv.OK(t, err)
+	return lease
+}
+
 // WantBusy ends the test unless locker cannot be had at once.
 func WantBusy(t testing.TB, locker *dlock.Locker) {
 	t.Helper()

@@ -101,6 +101,20 @@ func (s *Store) Revoke(ctx context.Context, key, id string) error {
 	return s.route(Revoke, key, func() error { return s.Memory.Revoke(ctx, key, id) })
 }
 
+// ExtendTicket implements [driver.Ticketer], as a Renew.
+func (s *Store) ExtendTicket(ctx context.Context, t driver.Ticket) (grant driver.Grant, err error) {
+	err = s.route(Renew, t.Key, func() (err error) {
+		grant, err = s.Memory.ExtendTicket(ctx, t)
+		return err
+	})
+	return grant, err
+}
+
+// ReleaseTicket implements [driver.Ticketer], as a Release.
+func (s *Store) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
+	return s.route(Release, t.Key, func() error { return s.Memory.ReleaseTicket(ctx, t) })
+}
+
 // Close implements [driver.Backend].
 func (s *Store) Close() error { return s.route(Close, "", s.Memory.Close) }
 

@@ -16,17 +16,20 @@ const (
 	Fence     Verb = 'f' // give a holder the token that follows its record
 	Inspect   Verb = 'i'
 	Revoke    Verb = 'v'
+
+	ExtendTicket  Verb = 'e' // renew a ticket's holder, and return its token
+	ReleaseTicket Verb = 'd'
 )
 
 // Removes reports whether the operation takes a claim away.
-func (v Verb) Removes() bool { return v == Release || v == Tombstone }
+func (v Verb) Removes() bool { return v == Release || v == Tombstone || v == ReleaseTicket }
 
 // NeedsAcks reports whether a failover must not undo the operation.
 func (v Verb) NeedsAcks() bool { return !v.Removes() && v != Inspect }
 
 // NeedsQueue is false if the operation can run on the lock's own key, and so
 // while its Cluster slot moves.
-func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke }
+func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke && v != ExtendTicket }
 
 // A Request is one operation on one claim.
 type Request struct {

@@ -53,7 +53,7 @@ func (f scriptForm) source() string {
 	}
 	return lua("call") + only(f.manyLocks, "many_keys") + rediscall.Clock + lua("tokens") + only(f.grace, "grace") +
 		only(f.manyLocks, "many_shortcut") + only(!f.manyLocks, "shortcut") +
-		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operator") + lua("operations")
+		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operator") + lua("ticket") + lua("operations")
 }
 
 // Counter returns the key of the token counter that goes with keys.

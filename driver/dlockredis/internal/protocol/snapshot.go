@@ -78,7 +78,7 @@ func (r Record) describe(token int64, now time.Time) driver.ClaimInfo {
 	limit, _ := strconv.Atoi(fields[3])
 	since := time.UnixMicro(token)
 	return driver.ClaimInfo{
-		ID: fields[1], Identity: metadata.Identity, Labels: metadata.Labels, Nesting: metadata.Nesting,
+		ID: fields[1], Identity: metadata.Identity, Labels: metadata.Labels, Nesting: metadata.Nesting, Ticket: metadata.Ticket,
 		Mode: driver.Mode(slices.Index(modeLetters[:], letter[0])), Limit: limit, Revoked: letter != fields[2],
 		Since: since, Age: max(0, now.Sub(since)),
 	}

@@ -22,10 +22,12 @@ type ballot struct {
 	votes   []vote
 	results chan result
 
-	began  time.Time
-	ttl    time.Duration
-	grants int   // the servers that have granted, whatever they did next
-	token  int64 // 0 until they are a majority
+	id        string
+	awaitsAll bool // even once it has won
+	began     time.Time
+	ttl       time.Duration
+	grants    int   // the servers that have granted, whatever they did next
+	token     int64 // 0 until they are a majority
 }
 
 type result struct {
@@ -46,6 +48,9 @@ func newBallot(r *Redlock, req *driver.Request) *ballot {
 	n := len(r.Members)
 	b := &ballot{Redlock: r, parts: make([]*store.Claim, n), votes: make([]vote, n), results: make(chan result, 2*n), began: time.Now(), ttl: req.TTL}
 	record := r.backend.Recorder.NewRecord(req, nil)
+	// The first grant waits for the other servers too, to find one that is listed twice. So
+	// does a ticket's, whose release may come from another client and overtake a late request.
+	b.id, b.awaitsAll = record.ForMember(0).ID(), !r.heardAll.Load() || req.Ticket != ""
 	for i, member := range r.Members {
 		b.parts[i], b.votes[i].submitted = member.NewClaim(*req), b.began
 		// With one id, a server under two names would grant to both.
@@ -63,8 +68,7 @@ func (b *ballot) await(ctx context.Context) (driver.Grant, error) {
 	for {
 		var timeout <-chan time.Time
 		standing := b.standing()
-		// The first grant waits for the other servers too, to find one that is listed twice.
-		if standing == won && b.heardAll.Load() {
+		if standing == won && !b.awaitsAll {
 			return b.grant()
 		}
 		if standing != open {
@@ -148,7 +152,7 @@ func (b *ballot) grant() (driver.Grant, error) {
 	if time.Since(b.began) >= b.ttl/2 {
 		return driver.Grant{}, store.ErrTooSlow
 	}
-	return driver.Grant{Token: b.token, Term: driver.Term{Start: b.began, Length: b.ttl}}, nil
+	return driver.Grant{ID: b.id, Token: b.token, Term: driver.Term{Start: b.began, Length: b.ttl}}, nil
 }
 
 // failure is ErrBusy only if a majority answered: an outage must not pass for a holder.

@@ -95,15 +95,21 @@ func (r *Redlock) Revoke(ctx context.Context, key, id string) error {
 	if id != protocol.IDOnMember(id, 0) {
 		return driver.ErrNotHeld
 	}
+	return r.onHolder(ctx, driver.ErrNotHeld, func(m *Member) error { return m.Revoke(ctx, key, protocol.IDOnMember(id, m.index)) })
+}
+
+// onHolder has a majority act on a claim. A server that lacks it says missing,
+// and so does the result if the rest are too few to hold it.
+func (r *Redlock) onHolder(ctx context.Context, missing error, act func(*Member) error) error {
 	held, err := store.FanOut(ctx, r.Members, r.Majority, func(m *Member) (bool, error) {
-		err := m.Revoke(ctx, key, protocol.IDOnMember(id, m.index))
-		if errors.Is(err, driver.ErrNotHeld) {
+		err := act(m)
+		if errors.Is(err, missing) {
 			return false, nil
 		}
 		return true, err
 	})
 	if lacking := slices.DeleteFunc(held, func(has bool) bool { return has }); err == nil && len(r.Members)-len(lacking) < r.Majority {
-		return driver.ErrNotHeld // though a server that lags may still have had it
+		return missing // though a server that lags may still have had it
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 )
 
-// A Redlock is a [driver.Backend], a [driver.Inspector] and a [driver.Revoker].
+// A Redlock is a [driver.Backend], a [driver.Inspector], a [driver.Revoker] and a [driver.Ticketer].
 type Redlock struct {
 	Members  []*Member
 	Majority int

@@ -63,7 +63,7 @@ func (c *Claim) Acquire(ctx context.Context) (driver.Grant, error) {
 	}
 	c.Life.Granted()
 	c.store.Subscribe(&c.req)
-	return driver.Grant{Token: token, Term: driver.Term{Start: a.termStart, Length: c.req.TTL}}, nil
+	return driver.Grant{ID: c.record.ID(), Token: token, Term: driver.Term{Start: a.termStart, Length: c.req.TTL}}, nil
 }
 
 func (a *acquisition) run(ctx context.Context) (token int64, _ error) {

@@ -113,7 +113,7 @@ func (s *Store) Revoke(ctx context.Context, key, id string) error {
 // ErrRevocationUnknown is the result of a revocation whose first reply was lost.
 var ErrRevocationUnknown = fmt.Errorf("%w: the claim no longer holds, but an attempt that went unconfirmed may have revoked it", driver.ErrUnavailable)
 
-// operate performs an operator's op on each of keys, and retries as a claim that
+// operate performs an op that belongs to no Claim on each of keys, and retries as a claim that
 // may not wait does. A fault of one key stays with its op.
 func (s *Store) operate(ctx context.Context, verb protocol.Verb, record protocol.Record, keys []string) ([]*transport.Op, error) {
 	type result struct {

@@ -71,7 +71,7 @@ func (s *Server) Addr() (addr string, fixed bool) {
 // Submit queues o and returns at once.
 func (s *Server) Submit(o *Op) {
 	switch o.Verb {
-	case protocol.Renew, protocol.Poll:
+	case protocol.Renew, protocol.Poll, protocol.ExtendTicket:
 		s.renewals.Submit(o)
 	case protocol.Inspect, protocol.Revoke:
 		s.operators.Submit(o)

@@ -72,6 +72,16 @@ local function tokenOf(lock, record)
   return negated and -negated
 end
 
+-- Returns the stored record and the expiry of a shared or counted holder. It reads them all.
+local function findHolder(id)
+  local holders = redis.call('ZRANGEBYSCORE', KEYS[1], '0', '+inf')
+  for _, holder in ipairs(holders) do
+    if idOf(holder) == id then
+      return holder, redis.call('ZSCORE', KEYS[1], holder)
+    end
+  end
+end
+
 local function isRevoked(lock, holder)
   if lock.mode == 'x' then
     return sub(lock.value, 41, 41) == 'X'

@@ -6,7 +6,7 @@ local WAITING = -4 -- followed by placeOf's results, and 1 if no message will co
 local REVOKED = -5
 
 -- The letter of ACQUIRE is a.
-local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, INSPECT, REVOKE = byte('tpnrbfiv', 1, 8)
+local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, INSPECT, REVOKE, EXTEND_TICKET, RELEASE_TICKET = byte('tpnrbfived', 1, 10)
 
 local function keepWaiting(lock, record, arrival)
   local _, _, ttl = termsOf(record)
@@ -101,6 +101,20 @@ local function release(operation, record)
   return held and DONE or GONE
 end
 
+local function actForTicket(operation, ticket)
+  local lock = readLock()
+  local record, token = holderOfTicket(lock, ticket)
+  if not record then
+    return GONE
+  elseif operation == RELEASE_TICKET then
+    return release(operation, record)
+  elseif isRevoked(lock, record) then
+    return REVOKED
+  end
+  extend(record)
+  return token
+end
+
 local function perform(operation, record)
   if operation == RENEW then
     return renew(record)
@@ -112,6 +126,8 @@ local function perform(operation, record)
     return inspect()
   elseif operation == REVOKE then
     return revoke(record)
+  elseif operation == EXTEND_TICKET or operation == RELEASE_TICKET then
+    return actForTicket(operation, record)
   end
   return acquire(operation, record)
 end

@@ -19,13 +19,10 @@ local function markRevoked(lock, id)
     redis.call('SET', KEYS[1], revokedForm(lock.value), 'XX', 'KEEPTTL')
     return
   end
-  local holders = redis.call('ZRANGEBYSCORE', KEYS[1], 0, '+inf', 'WITHSCORES')
-  for i = 1, #holders, 2 do
-    local holder = holders[i]
-    if idOf(holder) == id and holder ~= revokedForm(holder) then
-      redis.call('ZADD', KEYS[1], digits(holders[i + 1]), revokedForm(holder))
-      redis.call('ZREM', KEYS[1], holder)
-    end
+  local holder, expiry = findHolder(id)
+  if holder ~= revokedForm(holder) then
+    redis.call('ZADD', KEYS[1], digits(expiry), revokedForm(holder))
+    redis.call('ZREM', KEYS[1], holder)
   end
 end
 
