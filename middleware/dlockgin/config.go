@@ -3,6 +3,7 @@ package dlockgin
 import (
 	"github.com/gin-gonic/gin"
 
+	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -13,6 +14,9 @@ type config struct {
 	cost   func(*gin.Context) (int, error)
 	labels func(*gin.Context) (map[string]string, error)
 	refuse func(*gin.Context, *problem.Details)
+
+	editor, ticket KeyFunc
+	takeOver       func(*gin.Context, dlock.ClaimInfo) bool
 }
 
 func newConfig(opts []Option) *config {
@@ -37,13 +41,17 @@ func WithCost(cost func(*gin.Context) (int, error)) Option {
 	return func(cfg *config) { cfg.cost = cost }
 }
 
-// WithLabels has [Lock] and [ReadWrite] store what labels returns with each
+// WithLabels has [Lock], [ReadWrite] and [EditLock] store what labels returns with each
 // request's lock, such as the name of its user. Operators see them, and a caller
 // that is refused gets them from [dlock.HolderOf]. They may total 4 KiB.
 func WithLabels(labels func(*gin.Context) map[string]string) Option {
-	return func(cfg *config) {
-		if labels != nil {
-			cfg.labels = func(c *gin.Context) (map[string]string, error) { return labels(c), nil }
-		}
+	return func(cfg *config) { cfg.labels = infallible(labels) }
+}
+
+// infallible gives one of the user's functions, which may be nil, the form of those that can fail.
+func infallible[T any](ask func(*gin.Context) T) func(*gin.Context) (T, error) {
+	if ask == nil {
+		return nil
 	}
+	return func(request *gin.Context) (T, error) { return ask(request), nil }
 }

@@ -56,12 +56,17 @@ func lock(client *dlock.Client, shareReads bool, key KeyFunc, opts []Option) gin
 	cfg := newConfig(opts)
 	locked := locking.NewRoute(client, shareReads, cfg.Settings)
 	return func(c *gin.Context) {
-		cfg.answer(c, locked.Serve(c.Writer.Header(), c.Request, about(c, key), about(c, cfg.labels), func(ctx context.Context, gate *locking.Gate) {
-			c.Set(marker, func(from context.Context) (context.Context, bool) { return ctx, from.Value(gin.ContextKey) != c })
-			// Earlier middleware may have derived the request's context from c.
-			inner := context.WithValue(ctx, marker, false) //nolint:staticcheck,revive // c.Value finds only plain strings
-			next(inner, c, &gatedWriter{c.Writer, gate})
-		}))
+		cfg.answer(c, locked.Serve(c.Writer.Header(), c.Request, about(c, key), about(c, cfg.labels), rest(c)))
+	}
+}
+
+// rest returns the rest of c's chain, to run under a lease.
+func rest(c *gin.Context) locking.Handler {
+	return func(ctx context.Context, gate *locking.Gate) {
+		c.Set(marker, func(from context.Context) (context.Context, bool) { return ctx, from.Value(gin.ContextKey) != c })
+		// Earlier middleware may have derived the request's context from c.
+		inner := context.WithValue(ctx, marker, false) //nolint:staticcheck,revive // c.Value finds only plain strings
+		next(inner, c, &gatedWriter{c.Writer, gate})
 	}
 }
 

@@ -3,6 +3,7 @@ package dlockhttp
 import (
 	"net/http"
 
+	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/middleware/internal/route"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -15,6 +16,9 @@ type config struct {
 	cost   func(*http.Request) (int, error)
 	labels func(*http.Request) (map[string]string, error)
 	refuse func(http.ResponseWriter, *http.Request, *problem.Details)
+
+	editor, ticket KeyFunc
+	takeOver       func(*http.Request, dlock.ClaimInfo) bool
 }
 
 func newConfig(opts []Option) *config {
@@ -39,13 +43,17 @@ func WithCost(cost func(*http.Request) (int, error)) Option {
 	return func(cfg *config) { cfg.cost = cost }
 }
 
-// WithLabels has [Lock] and [ReadWrite] store what labels returns with each
+// WithLabels has [Lock], [ReadWrite] and [EditLock] store what labels returns with each
 // request's lock, such as the name of its user. Operators see them, and a caller
 // that is refused gets them from [dlock.HolderOf]. They may total 4 KiB.
 func WithLabels(labels func(*http.Request) map[string]string) Option {
-	return func(cfg *config) {
-		if labels != nil {
-			cfg.labels = func(r *http.Request) (map[string]string, error) { return labels(r), nil }
-		}
+	return func(cfg *config) { cfg.labels = infallible(labels) }
+}
+
+// infallible gives one of the user's functions, which may be nil, the form of those that can fail.
+func infallible[T any](ask func(*http.Request) T) func(*http.Request) (T, error) {
+	if ask == nil {
+		return nil
 	}
+	return func(request *http.Request) (T, error) { return ask(request), nil }
 }

@@ -57,8 +57,11 @@ func lock(client *dlock.Client, shareReads bool, key KeyFunc, opts []Option) fun
 	cfg := newConfig(opts)
 	locked := locking.NewRoute(client, shareReads, cfg.Settings)
 	return cfg.middleware(func(w http.ResponseWriter, r *http.Request, next http.Handler) *problem.Details {
-		return locked.Serve(w.Header(), r, about(r, key), about(r, cfg.labels), func(ctx context.Context, gate *locking.Gate) {
-			serveWith(ctx, next, gated(w, gate), r)
-		})
+		return locked.Serve(w.Header(), r, about(r, key), about(r, cfg.labels), rest(w, r, next))
 	})
+}
+
+// rest returns next, to run under a lease.
+func rest(w http.ResponseWriter, r *http.Request, next http.Handler) locking.Handler {
+	return func(ctx context.Context, gate *locking.Gate) { serveWith(ctx, next, gated(w, gate), r) }
 }

@@ -42,10 +42,31 @@ func ForLock(err error) *Details {
 		d.Type, d.Title, d.RetryAfter = TypeMisconfigured, "The server is set up wrongly", 0
 		d.Status, d.Detail = http.StatusInternalServerError, "Nothing was done. The server's log has the cause."
 	}
-	if note := refusal.Of[dlock.Error](err).Note; note != nil && d.Type != TypeLost {
-		note.Reported.Store(true)
+	if d.Type != TypeLost {
+		noteRefusal(err)
 	}
 	return d
+}
+
+// ForTicket is like [ForLock], for an error of [dlock.Client.Resume] or
+// [dlock.Client.Extend], where a loss means that nothing was done.
+func ForTicket(err error) *Details {
+	if !errors.Is(err, dlock.ErrLost) {
+		return ForLock(err)
+	}
+	d := &Details{Type: TypeTicketEnded, Status: http.StatusGone, Title: "The lock is no longer yours", Err: err}
+	d.Detail = "Nothing was done. The ticket has expired, or was released or taken over."
+	if errors.Is(err, dlock.ErrRevoked) {
+		d.Detail = "Nothing was done. An operator has revoked the ticket. Stop its work, and release it."
+	}
+	noteRefusal(err)
+	return d
+}
+
+func noteRefusal(err error) {
+	if note := refusal.Of[dlock.Error](err).Note; note != nil {
+		note.Reported.Store(true)
+	}
 }
 
 const cancelledTitle = "The request ended before its turn"

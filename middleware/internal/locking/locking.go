@@ -56,30 +56,52 @@ func (rt *Route) Serve(header http.Header, r *http.Request, keyOf func() (string
 	return rt.settings.Refuse(header, r, rt.serve(header, r, keyOf, labelsOf, handler))
 }
 
-func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string, error), labelsOf func() (map[string]string, error), handler Handler) (refusal *problem.Details) {
-	if rt.invalid != nil {
-		return route.Failed(rt.invalid)
-	} else if keyOf == nil {
-		return route.Failed(errors.New("the key function is nil"))
-	}
-	key, err := route.Ask(r, rt.settings.BodyLimit, keyOf)
-	if err == nil {
-		err = lockkey.Check(key) // so that any later ErrInvalid is the server's mistake
+func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string, error), labelsOf func() (map[string]string, error), handler Handler) *problem.Details {
+	key, refusal := rt.keyOf(r, keyOf)
+	if refusal != nil {
+		return refusal
 	}
 	opts := rt.settings.LockOptions
-	if err == nil && labelsOf != nil {
-		var labels map[string]string
-		labels, err = route.Ask(r, rt.settings.BodyLimit, labelsOf)
+	if labels, err := ask(rt, r, labelsOf); err != nil {
+		return route.Unanswered(err, problem.TypeBadKey, badKeyTitle)
+	} else if labels != nil {
 		opts = append(slices.Clip(opts), dlock.WithLabels(labels))
-	}
-	if err != nil {
-		return route.Unanswered(err, problem.TypeBadKey, "The request does not say what to lock")
 	}
 	lease, err := rt.acquire(r, rt.client.RWMutex(key, opts...))
 	if err != nil {
 		return problem.ForLock(err)
 	}
+	return rt.run(header, r, lease, handler)
+}
 
+const badKeyTitle = "The request does not say what to lock"
+
+func (rt *Route) keyOf(r *http.Request, keyOf func() (string, error)) (string, *problem.Details) {
+	if rt.invalid != nil {
+		return "", route.Failed(rt.invalid)
+	} else if keyOf == nil {
+		return "", route.Failed(errors.New("the key function is nil"))
+	}
+	key, err := ask(rt, r, keyOf)
+	if err == nil {
+		err = lockkey.Check(key) // so that any later ErrInvalid is the server's mistake
+	}
+	if err != nil {
+		return "", route.Unanswered(err, problem.TypeBadKey, badKeyTitle)
+	}
+	return key, nil
+}
+
+// ask calls one of the user's functions, unless it is nil.
+func ask[T any](rt *Route, r *http.Request, question func() (T, error)) (none T, _ error) {
+	if question == nil {
+		return none, nil
+	}
+	return route.Ask(r, rt.settings.BodyLimit, question)
+}
+
+// run calls handler under lease, which it unlocks.
+func (rt *Route) run(header http.Header, r *http.Request, lease *dlock.Lease, handler Handler) (refusal *problem.Details) {
 	gate := newGate(lease, header)
 	defer func() {
 		if err := lease.Unlock(); errors.Is(err, dlock.ErrLost) {
