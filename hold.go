@@ -38,6 +38,8 @@ func (h *hold) extend(term driver.Term) {
 	renewAt, extended := h.clock.Extend(term)
 	if h.maybeRevoked {
 		renewAt = term.Start
+	} else if _, isResumed := h.claim.(*resumedClaim); isResumed {
+		renewAt = earliest(renewAt, term.Start.Add(resumedRenewal))
 	}
 	if extended {
 		h.client.schedule(h, renewAt)

@@ -132,11 +132,7 @@ func (c *Client) revoke(ctx context.Context, key, claimID string) error {
 	if err != nil {
 		return err
 	}
-	if err := revoker.Revoke(ctx, key, claimID); err != nil {
-		return err
-	}
-	c.revokeTurn(ctx, revoker, claimID)
-	return nil
+	return revoker.Revoke(ctx, key, claimID)
 }
 
 // Diagnose checks that the store can be reached and is set up to keep locks

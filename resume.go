@@ -1,15 +1,19 @@
 package dlock
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/go-dlock/dlock/driver"
 )
+
+// resumedRenewal is the longest between a resumed lease's renewals. The store cannot
+// tell it of a revocation, since it knows only the client that took the ticket.
+const resumedRenewal = 500 * time.Millisecond
 
 // Resume returns a lease on the ticket's lock, with the ticket's token, which is
 // renewed like any other. Unlocking it leaves the ticket held, for a full TTL. If
@@ -52,117 +56,82 @@ func (r *resumption) claim(req driver.Request) (driver.Claim, error) {
 	return &resumedClaim{resumption: r, ticket: r.ticketFor(req.Key)}, nil
 }
 
-// turnPrefix begins the key of a ticket's turn: an ordinary mutex, left out of
-// listings, that is held by whoever resumes or removes the ticket's claim. So two
-// leases on one ticket never overlap, nor one and the ticket's successor.
-const turnPrefix = "dlock:turn:"
-
-func turnKey(claimID string) string {
-	return fmt.Sprintf("%s%.16x", turnPrefix, sha256.Sum256([]byte(claimID)))
-}
-
-// takeTurn waits for a busy turn, but not for the end of an outage. Whatever the
-// error, the caller must release a claim that is not nil.
-func (c *Client) takeTurn(ctx context.Context, t driver.Ticket) (turn driver.Claim, grant driver.Grant, err error) {
-	req := driver.Request{Key: turnKey(t.ID), TTL: c.ttl, Identity: c.identity, Recheck: c.onRecheck, Logger: c.log}
-	for ; ; req.Wait = true {
-		turn, err = c.backend.Claim(req)
-		if err != nil {
-			return nil, grant, err
-		}
-		grant, err = turn.Acquire(ctx)
-		if req.Wait || !errors.Is(err, ErrBusy) {
-			return turn, grant, err
-		}
-		turn.Release(func(error) {})
-	}
-}
-
-// revokeTurn tells a lease that has resumed a revoked ticket. The store knows only
-// the client that took the ticket. If this fails, the lease hears when it next renews.
-func (c *Client) revokeTurn(ctx context.Context, revoker driver.Revoker, claimID string) {
-	inspector, canInspect := revoker.(driver.Inspector)
-	if _, hasTickets := revoker.(driver.Ticketer); !canInspect || !hasTickets {
-		return
-	}
-	key := turnKey(claimID)
-	if turns, err := inspector.Inspect(ctx, []string{key}); err == nil && len(turns[0].Holders) > 0 {
-		_ = revoker.Revoke(ctx, key, turns[0].Holders[0].ID)
-	}
-}
-
-// A resumedClaim is a ticket's claim and its turn, renewed together.
+// A resumedClaim is one use of a ticket's claim. While that lasts, the store lets
+// nobody else use the claim or remove it.
 type resumedClaim struct {
 	*resumption
-	ticket driver.Ticket
-	turn   driver.Claim // nil if it was never asked for
+	ticket  driver.Ticket
+	user    string // empty if the store has no use of ours; fixed once Acquire has returned
+	granted bool
+	ending  bool // the ticket has been released; Client.mu guards it
 
-	granted bool  // and Release has yet to deal with the ticket
-	outcome error // of dealing with it
-	ending  bool  // the ticket has been released; Client.mu guards it
+	calls    sync.RWMutex // Release waits for renewals, since a late one would start the use again
+	releases int          // the attempts so far
 }
 
-func (r *resumedClaim) Acquire(ctx context.Context) (driver.Grant, error) {
-	turn, turnGrant, err := r.client.takeTurn(ctx, r.ticket)
-	r.turn = turn
-	if err != nil {
-		return driver.Grant{}, err
-	}
-	grant, err := r.ticketer.ExtendTicket(ctx, r.ticket) // only now, since whoever had the turn may have removed it
-	if err != nil {
-		return driver.Grant{}, err
-	}
-	grant.Term, r.granted = shorter(grant.Term, turnGrant.Term), true
-
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	r.client.resumed[r.ticket] = r
-	return grant, nil
+// use extends the ticket, and our use of it by d.
+func (r *resumedClaim) use(ctx context.Context, d time.Duration) (driver.Grant, error) {
+	t := r.ticket
+	t.User, t.UseFor = r.user, d
+	grant, err := r.ticketer.ExtendTicket(ctx, t)
+	grant.Term.Length = d
+	return grant, err
 }
 
-// shorter returns the term that ends first.
-func shorter(a, b driver.Term) driver.Term {
-	if b.Start.Add(b.Length).Before(a.Start.Add(a.Length)) {
-		return b
+// term is short enough for the ticket to outlive a process that dies using it.
+func (r *resumedClaim) term() time.Duration { return min(r.client.ttl, max(r.TTL/2, minTTL)) }
+
+func (r *resumedClaim) Acquire(ctx context.Context) (grant driver.Grant, err error) {
+	err = whileBusy(ctx, func() (err error) {
+		r.user = rand.Text()
+		grant, err = r.use(ctx, r.term())
+		if errors.Is(err, ErrBusy) {
+			_, _ = r.use(context.WithoutCancel(ctx), 0) // a minority of a Redlock's servers may have agreed
+			r.user = ""
+		}
+		return err
+	})
+	if err == nil {
+		r.client.mu.Lock()
+		defer r.client.mu.Unlock()
+		r.granted, r.client.resumed[r.ticket] = true, r
 	}
-	return a
+	return grant, err
 }
 
 func (r *resumedClaim) Renew(report func(driver.Term, error)) {
-	r.turn.Renew(func(turn driver.Term, err error) {
-		if err != nil {
-			report(driver.Term{}, err)
-			return
+	go func() {
+		r.calls.RLock()
+		grant, err := driver.Grant{}, ErrReleased
+		if r.releases == 0 {
+			grant, err = r.use(context.Background(), r.term())
 		}
-		go func() {
-			grant, err := r.ticketer.ExtendTicket(context.Background(), r.ticket)
-			report(shorter(grant.Term, turn), err)
-		}()
-	})
+		r.calls.RUnlock()
+		report(grant.Term, err)
+	}()
 }
 
-// Release relies on a hold making one attempt at a time.
 func (r *resumedClaim) Release(report func(error)) {
-	if r.turn == nil {
+	if r.user == "" {
 		report(nil)
 		return
 	}
 	go func() {
-		if r.granted {
-			r.outcome = r.leaveTicket()
-			if errors.Is(r.outcome, ErrUnavailable) {
-				report(r.outcome)
-				return
-			}
-			r.granted = false
+		r.calls.Lock()
+		r.releases++
+		isRetry := r.releases > 1
+		r.calls.Unlock()
+		err := r.leave()
+		if errors.Is(err, ErrLost) && (isRetry || !r.granted) { // an attempt that went unconfirmed may have removed it
+			err = nil
 		}
-		r.turn.Release(func(err error) { report(cmp.Or(err, r.outcome)) })
+		report(err)
 	}()
 }
 
-// leaveTicket extends the ticket a last time, or removes it if it was released or revoked.
-func (r *resumedClaim) leaveTicket() error {
-	c, ctx := r.client, context.Background()
+// leave ends our use of the ticket, and the ticket too if it was released or revoked meanwhile.
+func (r *resumedClaim) leave() error {
+	c := r.client
 	c.mu.Lock()
 	if c.resumed[r.ticket] == r {
 		delete(c.resumed, r.ticket)
@@ -170,12 +139,14 @@ func (r *resumedClaim) leaveTicket() error {
 	ending := r.ending
 	c.mu.Unlock()
 
+	ctx, cancel := context.WithTimeout(context.Background(), r.TTL+unlockTimeout)
+	defer cancel()
 	if !ending {
-		if _, err := r.ticketer.ExtendTicket(ctx, r.ticket); !errors.Is(err, ErrRevoked) {
+		if _, err := r.use(ctx, 0); !errors.Is(err, ErrRevoked) || !r.granted {
 			return err
 		}
 	}
-	return r.ticketer.ReleaseTicket(ctx, r.ticket)
+	return c.remove(ctx, r.ticket, r.user)
 }
 
 // releaseOnUnlock reports whether a lease of this client has resumed t, and will release it.

@@ -2,7 +2,6 @@ package dlock
 
 import (
 	"container/heap"
-	"strings"
 	"time"
 )
 
@@ -78,10 +77,10 @@ func (c *Client) fire() {
 func (c *Client) recheck(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, all := time.Now(), key == "" || strings.HasPrefix(key, turnPrefix) // a turn's key does not tell its ticket's
+	now := time.Now()
 	for lease := range c.leases.members {
 		for _, s := range lease.shares {
-			if h := s.hold; all || h.key == key {
+			if h := s.hold; key == "" || h.key == key {
 				h.maybeRevoked = true
 				if !h.clock.ValidUntil.IsZero() {
 					c.schedule(h, now)

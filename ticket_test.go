@@ -86,17 +86,37 @@ func TestNothingOverlapsAResumedLease(t *testing.T) {
 	}
 }
 
-func TestResumeBehindAnEvictionFails(t *testing.T) {
+func TestLateRemovalsLeaveAResumedLeaseBe(t *testing.T) {
+	run(t, func(r *rig) {
+		ticket := locktest.TakeTicket(r, r.client.Mutex("k", dlock.WithTTL(time.Hour)))
+		var late func() error
+		r.store.Divert(memtest.Release, func(_ string, call func() error) error {
+			late = call
+			return dlock.ErrUnavailable
+		})
+		testenv.Is(r, r.client.Release(r.Context(), ticket), dlock.ErrUnavailable)
+		r.store.Divert(memtest.Release, nil)
+
+		stale := locktest.Resume(r, r.client, ticket)
+		r.store.Divert(memtest.Renew, memtest.Fail(dlock.ErrUnavailable))
+		current := locktest.Resume(r, r.rival, ticket) // once the other has run out
+		testenv.Is(r, late(), dlock.ErrBusy)
+		testenv.OK(r, r.client.Release(r.Context(), ticket))
+		testenv.Is(r, stale.Unlock(), dlock.ErrLost)
+		locktest.WantBusy(r, r.rival.Mutex("k"))
+
+		testenv.OK(r, current.Unlock())
+		pass(time.Second)
+		locktest.WantFree(r, r.rival.Mutex("k"))
+	})
+}
+
+func TestTicketOutlivesAProcessThatDiesUsingIt(t *testing.T) {
 	run(t, func(r *rig) {
 		ticket := locktest.TakeTicket(r, r.client.Mutex("k"))
-		lease, id := locktest.Resume(r, r.client, ticket), locktest.Inspect(r, r.rival, "k").Holders[0].ID
-		evicted := r.inBackground(func() error { return r.rival.Evict(r.Context(), "k", id) })
-		resumed := r.inBackground(func() error {
-			_, err := r.rival.Resume(r.Context(), ticket)
-			return err
-		})
-		testenv.OK(r, errors.Join(lease.Unlock(), <-evicted))
-		testenv.Is(r, <-resumed, dlock.ErrLost)
+		locktest.Resume(r, r.client, ticket)
+		testenv.OK(r, r.client.Close())
+		testenv.OK(r, locktest.Resume(r, r.rival, ticket).Unlock())
 	})
 }
 
@@ -113,12 +133,13 @@ func TestReleaseInsideTheLeaseTakesEffectAtItsUnlock(t *testing.T) {
 	})
 }
 
-func TestResumedLeaseEndsBeforeEitherOfItsClaims(t *testing.T) {
+func TestResumedLeaseEndsBeforeAnotherCanStart(t *testing.T) {
 	for _, ticketTTL := range []time.Duration{time.Second, time.Hour} {
 		run(t, func(r *rig) {
-			lease := locktest.Resume(r, r.client, locktest.TakeTicket(r, r.client.Mutex("k", dlock.WithTTL(ticketTTL))))
+			ticket := locktest.TakeTicket(r, r.client.Mutex("k", dlock.WithTTL(ticketTTL)))
+			lease := locktest.Resume(r, r.client, ticket)
 			r.store.Divert(memtest.Renew, memtest.Fail(dlock.ErrUnavailable))
-			pass(min(ttl, ticketTTL) - time.Millisecond)
+			locktest.Resume(r, r.rival, ticket)
 			testenv.Is(r, lease.Err(), dlock.ErrLost)
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -43,7 +44,7 @@ type issuance struct {
 	issued  atomic.Bool // the claims are the ticket's, and no longer the lease's to release
 }
 
-var errTicketInside = fmt.Errorf("%w: the context holds this key, which the ticket would wait for", ErrDeadlock)
+var errTicketInside = fmt.Errorf("%w: the context holds this key, and a ticket can neither re-enter it nor wait for it", ErrDeadlock)
 
 func (*issuance) mayEnter(*hold) (bool, error) { return false, errTicketInside }
 
@@ -60,10 +61,12 @@ func (i *issuance) finish(ctx context.Context, lease *Lease) (Ticket, error) {
 		i.Claims = append(i.Claims, s.hold.claim.(*issuedClaim).ticketClaim)
 	}
 	var err error
-	if time.Until(lease.ValidUntil()) < i.TTL*8/10 { // a waiter is granted only what is left of its term
-		err = lease.locker.client.extend(ctx, i.ticketData)
+	if first := lease.shares[0].hold.claim.(*issuedClaim); time.Since(first.termStart) > min(i.TTL/10, time.Second) {
+		err = lease.locker.client.extend(ctx, i.ticketData) // a waiter is granted only what is left of its term
 	}
-	if errors.Is(err, ErrLost) || lease.Err() != nil {
+	if lost := lease.Err(); errors.Is(lost, ErrClosed) {
+		err = ErrClosed
+	} else if lost != nil || errors.Is(err, ErrLost) {
 		err = errLapsed
 	}
 	i.issued.Store(err == nil)
@@ -77,12 +80,13 @@ func (i *issuance) finish(ctx context.Context, lease *Lease) (Ticket, error) {
 type issuedClaim struct {
 	driver.Claim
 	ticketClaim
-	issuance *issuance
+	issuance  *issuance
+	termStart time.Time
 }
 
 func (c *issuedClaim) Acquire(ctx context.Context) (driver.Grant, error) {
 	grant, err := c.Claim.Acquire(ctx)
-	c.ID, c.Token = grant.ID, grant.Token
+	c.ID, c.Token, c.termStart = grant.ID, grant.Token, grant.Term.Start
 	return grant, err
 }
 
@@ -96,7 +100,8 @@ func (c *issuedClaim) Release(report func(error)) {
 
 // Extend makes the ticket last for its TTL, counted from before the call. It fails
 // with [ErrLost] if the ticket has expired or been released, even if the lock is
-// free, and with [ErrRevoked], after which it should still be released.
+// free, and with [ErrRevoked]. Release it then all the same: a revoked ticket keeps
+// its lock until its TTL is over, as does one on several keys that has lost one.
 func (c *Client) Extend(ctx context.Context, t Ticket) error {
 	d, err := t.parse()
 	if err == nil {
@@ -108,20 +113,22 @@ func (c *Client) Extend(ctx context.Context, t Ticket) error {
 func (c *Client) extend(ctx context.Context, d ticketData) error {
 	ticketer, err := capability[driver.Ticketer](ctx, c)
 	for i := 0; err == nil && i < len(d.Claims); i++ {
-		_, err = ticketer.ExtendTicket(ctx, d.forBackend(d.Claims[i]))
+		named := d.forBackend(d.Claims[i])
+		named.User = rand.Text()
+		_, err = ticketer.ExtendTicket(ctx, named)
 	}
 	return err
 }
 
 // Release ends the ticket and frees its lock. The error is [ErrLost] if it had ended already.
 //
-// No work is cut short. If this client has the ticket resumed, it ends when that
-// lease is unlocked. If another has, Release waits for that, until ctx ends.
+// No work is cut short. If another client has the ticket resumed, Release waits for
+// that lease, until ctx ends. If this one has, it leaves the release to that lease's Unlock.
 func (c *Client) Release(ctx context.Context, t Ticket) error {
 	d, err := t.parse()
 	for _, claim := range d.Claims {
 		if named := d.forBackend(claim); !c.releaseOnUnlock(named) {
-			err = moreSerious(err, c.remove(ctx, named))
+			err = moreSerious(err, c.remove(ctx, named, rand.Text()))
 		}
 	}
 	return operatorError(ctx, "release", soleKey(d.keys()), err)
@@ -144,7 +151,7 @@ func moreSerious(a, b error) error {
 func (c *Client) Evict(ctx context.Context, key, claimID string) error {
 	lock, err := c.inspect(ctx, key)
 	if i := slices.IndexFunc(lock.Holders, func(h ClaimInfo) bool { return h.ID == claimID && h.Ticket != "" }); i >= 0 {
-		err = c.remove(ctx, driver.Ticket{Key: key, ID: claimID, Digest: lock.Holders[i].Ticket, Token: lock.Holders[i].Token})
+		err = c.remove(ctx, driver.Ticket{Key: key, ID: claimID, Digest: lock.Holders[i].Ticket, Token: lock.Holders[i].Token}, rand.Text())
 	} else if err == nil {
 		err = ErrNotHeld
 	}
@@ -154,18 +161,36 @@ func (c *Client) Evict(ctx context.Context, key, claimID string) error {
 	return operatorError(ctx, "evict", key, err)
 }
 
-// remove takes a ticket's claim out of the store, at a moment when it is not resumed.
-func (c *Client) remove(ctx context.Context, t driver.Ticket) error {
-	ticketer, err := capability[driver.Ticketer](ctx, c)
-	if err != nil {
+// remove takes a ticket's claim out of the store, once it is in use by nobody but user.
+func (c *Client) remove(ctx context.Context, t driver.Ticket, user string) error {
+	t.User = user
+	wasHeld := false
+	return whileBusy(ctx, func() error {
+		ticketer, err := capability[driver.Ticketer](context.WithoutCancel(ctx), c)
+		if err == nil {
+			err = ticketer.ReleaseTicket(ctx, t)
+		}
+		if wasHeld && errors.Is(err, ErrLost) {
+			return nil
+		}
+		wasHeld = true
 		return err
+	})
+}
+
+// whileBusy polls, since a ticket's use is short and has no queue.
+func whileBusy(ctx context.Context, try func() error) error {
+	for pause, waited := 4*time.Millisecond, false; ; pause, waited = min(2*pause, 100*time.Millisecond), true {
+		err := try()
+		if waited && ctx.Err() != nil && errors.Is(err, ErrUnavailable) { // the wait ran out during a call
+			return ErrBusy
+		} else if !errors.Is(err, ErrBusy) {
+			return err
+		}
+		select {
+		case <-time.After(pause/2 + mathrand.N(pause)):
+		case <-ctx.Done():
+			return err
+		}
 	}
-	turn, _, err := c.takeTurn(ctx, t)
-	if turn != nil {
-		defer turn.Release(func(error) {}) // if that fails, it delays only a ticket that is ending
-	}
-	if err != nil {
-		return err
-	}
-	return ticketer.ReleaseTicket(ctx, t)
 }

@@ -29,6 +29,9 @@ type claim struct {
 	released bool
 	expires  time.Time
 	reaper   *time.Timer
+
+	user      string // of its ticket
+	usedUntil time.Time
 }
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
@@ -79,11 +82,14 @@ func (c *claim) enter() (queued bool, err error) {
 	return true, nil
 }
 
-func (c *claim) Renew(report func(driver.Term, error)) { report(c.renew()) }
+func (c *claim) Renew(report func(driver.Term, error)) {
+	c.backend.mu.Lock()
+	term, err := c.renew()
+	c.backend.mu.Unlock()
+	report(term, err)
+}
 
 func (c *claim) renew() (driver.Term, error) {
-	c.backend.mu.Lock()
-	defer c.backend.mu.Unlock()
 	now := time.Now()
 	switch {
 	case c.backend.outages > 0:

@@ -104,7 +104,9 @@ func (c *claim) attempt(ctx context.Context) (driver.Grant, error) {
 	c.life.Granted()
 	c.token = m.token
 	grant := driver.Grant{ID: c.id, Token: m.token, Term: c.termOf(m, seen)}
-	if c.req.Recheck != nil && c.req.Ticket == "" {
+	if c.req.Ticket != "" {
+		c.buryLateJoins(m)
+	} else if c.req.Recheck != nil {
 		c.backend.holders.Store(c, nil)
 	}
 	return grant, nil

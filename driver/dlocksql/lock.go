@@ -36,6 +36,9 @@ type member struct {
 	since, expires int64
 	token          int64 // 0 while it waits
 	revoked        bool
+
+	user      string // of its ticket
+	usedUntil int64
 }
 
 func (m *member) bytes() int { return 100 + len(m.metadata) }
@@ -90,6 +93,24 @@ func (l *lock) renew(id string) {
 	if m := l.byID[id]; m != nil && !m.revoked {
 		m.expires = l.now + m.ttl
 	}
+}
+
+// use renews a ticket's claim, and unless another is using it, has user do so for d.
+func (l *lock) use(id, user string, d int64) {
+	if m := l.byID[id]; m != nil && !m.revoked && !l.isUsedByAnother(m, user) {
+		m.user, m.usedUntil = user, l.now+d
+	}
+	l.renew(id)
+}
+
+// drop is leave for a ticket's claim, and does nothing while another than user is using it.
+func (l *lock) drop(id, user string) (found bool) {
+	m := l.byID[id]
+	return m != nil && !l.isUsedByAnother(m, user) && l.leave(id, 0)
+}
+
+func (l *lock) isUsedByAnother(m *member, user string) bool {
+	return m.user != user && l.now < m.usedUntil
 }
 
 // leave reports whether the claim was there. A tombstone turns away a join that comes late.

@@ -19,12 +19,15 @@ import (
 //	renew <id>
 //	leave <id> <life of its tombstone, or 0>
 //	revoke <id>
+//	use <id> <user> <for how long, or 0>               renews a ticket's claim
+//	drop <id> <user>                                  leave, for a ticket's claim
 //
 // A client appends without having read, so it cannot lose a race, however far
 // away it is. A snapshot replaces the entries that led to it:
 //
 //	token <the latest>
 //	claim <id> <mode> <limit> <TTL> <metadata> <since> <expires> <token> <revoked>
+//	used <id> <user> <until>                          follows its claim
 //	tombstone <id> <expires>
 const formatVersion = "dlock1"
 
@@ -37,6 +40,16 @@ func renewEntry(id string) string { return "renew " + id + "|" }
 
 func revokeEntry(id string) string { return "revoke " + id + "|" }
 
+func useEntry(t driver.Ticket) string {
+	return fmt.Sprintf("use %s %s %d|", t.ID, t.User, t.UseFor.Microseconds())
+}
+
+func dropEntry(t driver.Ticket) string { return "drop " + t.ID + " " + t.User + "|" }
+
+func tombstoneEntry(id string, expires int64) string {
+	return fmt.Sprintf("tombstone %s %d|", id, expires)
+}
+
 func leaveEntry(id string, tombstone time.Duration) string {
 	return fmt.Sprintf("leave %s %d|", id, tombstone.Microseconds())
 }
@@ -45,16 +58,21 @@ func (l *lock) snapshot() string {
 	text := fmt.Appendf(nil, "%s %d|token %d|", formatVersion, l.now, l.lastToken)
 	for _, m := range l.claims {
 		text = fmt.Appendf(text, "claim %s %d %d %d %s %d %d %d %t|", m.id, m.mode, m.limit, m.ttl, m.metadata, m.since, m.expires, m.token, m.revoked)
+		if m.usedUntil > l.now {
+			text = fmt.Appendf(text, "used %s %s %d|", m.id, m.user, m.usedUntil)
+		}
 	}
 	for id, expires := range l.tombstones {
-		text = fmt.Appendf(text, "tombstone %s %d|", id, expires)
+		text = append(text, tombstoneEntry(id, expires)...)
 	}
 	return string(text)
 }
 
-var fieldCounts = map[string]int{formatVersion: 2, "join": 7, "renew": 2, "leave": 3, "revoke": 2, "token": 2, "claim": 10, "tombstone": 3}
+var fieldCounts = map[string]int{
+	formatVersion: 2, "join": 7, "renew": 2, "leave": 3, "revoke": 2, "use": 4, "drop": 3, "token": 2, "claim": 10, "used": 4, "tombstone": 3,
+}
 
-// replay returns the state that log leads to, and for each leave and revoke in
+// replay returns the state that log leads to, and for each leave, drop and revoke in
 // it, whether any copy of that entry found its claim.
 func replay(log string) (_ *lock, found map[string]bool, _ error) {
 	l, readable := newLock(), true
@@ -88,6 +106,14 @@ func replay(log string) (_ *lock, found map[string]bool, _ error) {
 			found[entry] = l.leave(f[1], number(2)) || found[entry]
 		case "revoke":
 			found[entry] = l.revoke(f[1]) || found[entry]
+		case "use":
+			l.use(f[1], f[2], number(3))
+		case "drop":
+			found[entry] = l.drop(f[1], f[2]) || found[entry]
+		case "used":
+			if m := l.byID[f[1]]; m != nil {
+				m.user, m.usedUntil = f[2], number(3)
+			}
 		case "token":
 			l.lastToken = number(1)
 		case "claim":

@@ -16,6 +16,7 @@ var ticketTests = map[string]func(*suite){
 	"TicketOutlivesItsClient":      ticketOutlivesItsClient,
 	"TicketLastsOnlyWhileExtended": ticketLastsOnlyWhileExtended,
 	"TicketQueuesAmongLeases":      ticketQueuesAmongLeases,
+	"TicketHasOneUserAtATime":      ticketHasOneUserAtATime,
 	"TicketNeedsItsSecret":         ticketNeedsItsSecret,
 	"TicketIsRevokedAndEvicted":    ticketIsRevokedAndEvicted,
 }
@@ -124,19 +125,50 @@ func ticketNeedsItsSecret(s *suite) {
 			testenv.Is(s, ticketer.ReleaseTicket(s.Context(), t), driver.ErrLost)
 		}
 		ordinary, grant := s.hold(b, driver.Request{Key: key, Mode: mode, TTL: longTTL, Labels: map[string]string{"ticket": digest}})
-		wantRefused(driver.Ticket{Key: key, ID: grant.ID, Digest: digest, Token: grant.Token, TTL: longTTL})
+		wantRefused(driver.Ticket{Key: key, ID: grant.ID, Digest: digest, Token: grant.Token, TTL: longTTL, User: "A"})
 		testenv.OK(s, ordinary.release())
 
 		_, grant = s.hold(b, driver.Request{Key: key, Mode: mode, TTL: longTTL, Ticket: digest})
-		ticket := driver.Ticket{Key: key, ID: grant.ID, Digest: digest, Token: grant.Token, TTL: longTTL}
+		ticket := driver.Ticket{Key: key, ID: grant.ID, Digest: digest, Token: grant.Token, TTL: longTTL, User: "A"}
 		wrongDigest, wrongID, wrongToken := ticket, ticket, ticket
-		wrongDigest.Digest, wrongID.ID, wrongToken.Token = strings.Repeat("B", 32), "a b|\xff", grant.Token+int64(time.Hour)
+		wrongDigest.Digest, wrongID.ID = strings.Repeat("B", 32), "a b|\xff"
 		wantRefused(wrongDigest)
 		wantRefused(wrongID)
-		_, err := ticketer.ExtendTicket(s.Context(), wrongToken) // it would shut every later holder out of a fence
-		testenv.Is(s, err, driver.ErrLost)
+		for _, wrongToken.Token = range []int64{1, grant.Token + 1} { // a high one would shut later holders out of a fence
+			_, err := ticketer.ExtendTicket(s.Context(), wrongToken)
+			testenv.Is(s, err, driver.ErrLost)
+		}
 		testenv.OK(s, ticketer.ReleaseTicket(s.Context(), ticket))
 		digest = strings.Repeat("C", 32)
+	}
+}
+
+func ticketHasOneUserAtATime(s *suite) {
+	b := s.backend()
+	ticketer := b.(driver.Ticketer)
+	for key, mode := range map[string]driver.Mode{"M": driver.Exclusive, "R": driver.Shared} {
+		digest := strings.Repeat(key, 32)
+		_, grant := s.hold(b, driver.Request{Key: key, Mode: mode, TTL: longTTL, Ticket: digest})
+		as := func(user string, useFor time.Duration) driver.Ticket {
+			return driver.Ticket{Key: key, ID: grant.ID, Digest: digest, Token: grant.Token, TTL: longTTL, User: user, UseFor: useFor}
+		}
+		use := func(user string, useFor time.Duration) error {
+			_, err := ticketer.ExtendTicket(s.Context(), as(user, useFor))
+			return err
+		}
+		testenv.OK(s, use("A", time.Minute))
+		for range 50 { // enough for a store that compacts its records to do so
+			testenv.OK(s, use("B", 0))
+		}
+		testenv.Is(s, use("B", time.Minute), driver.ErrBusy)
+		testenv.Is(s, ticketer.ReleaseTicket(s.Context(), as("B", 0)), driver.ErrBusy)
+
+		dead := driver.Term{Start: time.Now(), Length: s.ShortTTL / 4}
+		testenv.OK(s, use("A", dead.Length))
+		testenv.Await(s, "a dead user's time is over", func() bool { return use("B", time.Minute) == nil })
+		s.wantOver(dead)
+		testenv.Is(s, ticketer.ReleaseTicket(s.Context(), as("A", 0)), driver.ErrBusy)
+		testenv.OK(s, ticketer.ReleaseTicket(s.Context(), as("B", 0)))
 	}
 }
 

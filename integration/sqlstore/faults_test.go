@@ -55,6 +55,21 @@ func lateRequest(r *rig) {
 	locktest.WantFree(r, operator.Mutex("k"))
 }
 
+func lateRequestOfATicket(r *rig) {
+	db, proxy := r.proxied()
+	client := r.clientOn(db, time.Minute)
+	locktest.WantFree(r, client.Mutex("k"))
+	arrive := make(chan struct{})
+	proxy.Once(func(c *testenv.Chunk) bool { return !c.IsReply && carries(c.Data, "join ") }, func(c *testenv.Chunk) bool {
+		c.HangUp()
+		return testenv.HoldUntil(arrive)(c)
+	})
+	testenv.OK(r, client.Release(r.Context(), locktest.TakeTicket(r, client.Mutex("k"))))
+	close(arrive)
+	testenv.Await(r, "the late copy has run", func() bool { return r.count("dlock_locks WHERE log LIKE '%drop %join %'") == 1 })
+	locktest.WantFree(r, r.client(longTTL).Mutex("k"))
+}
+
 // The holder's statements stop half-way, which would leave a transaction's rows locked.
 func cutOff(r *rig) {
 	db, proxy := r.proxied()

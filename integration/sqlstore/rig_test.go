@@ -147,6 +147,7 @@ var anywhere = map[string]func(*rig){
 var onServers = map[string]func(*rig){
 	"lost replies change nothing":        lostReplies,
 	"a late request restores nothing":    lateRequest,
+	"a late request of a ticket":         lateRequestOfATicket,
 	"a cut-off holder blocks for a TTL":  cutOff,
 	"a local hand-over needs no poll":    localHandOver,
 	"sessions may be set in any way":     anySession,

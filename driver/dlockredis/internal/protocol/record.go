@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"sync/atomic"
@@ -50,6 +51,11 @@ func IDOnMember(id string, i int) string {
 		return id
 	}
 	return Record(RecordVersion + id).ForMember(i).ID()
+}
+
+// TicketRecord returns what stands for t's record in a request; lua/ticket.lua gives the format.
+func TicketRecord(t driver.Ticket) Record {
+	return Record(fmt.Sprintf("%s%s %s %s %d", RecordVersion, t.ID, t.Digest, t.User, (t.UseFor + time.Millisecond - 1).Milliseconds()))
 }
 
 // A Recorder makes the records of one client.

@@ -17,7 +17,7 @@ const (
 	Inspect   Verb = 'i'
 	Revoke    Verb = 'v'
 
-	ExtendTicket  Verb = 'e' // renew a ticket's holder, and return its token
+	ExtendTicket  Verb = 'e' // renew a ticket's holder and set its use; the reply has its token
 	ReleaseTicket Verb = 'd'
 )
 
@@ -29,7 +29,7 @@ func (v Verb) NeedsAcks() bool { return !v.Removes() && v != Inspect }
 
 // NeedsQueue is false if the operation can run on the lock's own key, and so
 // while its Cluster slot moves.
-func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke && v != ExtendTicket }
+func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke }
 
 // A Request is one operation on one claim.
 type Request struct {

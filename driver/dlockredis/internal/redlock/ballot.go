@@ -23,7 +23,7 @@ type ballot struct {
 	results chan result
 
 	id        string
-	awaitsAll bool // even once it has won
+	forTicket bool
 	began     time.Time
 	ttl       time.Duration
 	grants    int   // the servers that have granted, whatever they did next
@@ -48,9 +48,7 @@ func newBallot(r *Redlock, req *driver.Request) *ballot {
 	n := len(r.Members)
 	b := &ballot{Redlock: r, parts: make([]*store.Claim, n), votes: make([]vote, n), results: make(chan result, 2*n), began: time.Now(), ttl: req.TTL}
 	record := r.backend.Recorder.NewRecord(req, nil)
-	// The first grant waits for the other servers too, to find one that is listed twice. So
-	// does a ticket's, whose release may come from another client and overtake a late request.
-	b.id, b.awaitsAll = record.ForMember(0).ID(), !r.heardAll.Load() || req.Ticket != ""
+	b.id, b.forTicket = record.ForMember(0).ID(), req.Ticket != ""
 	for i, member := range r.Members {
 		b.parts[i], b.votes[i].submitted = member.NewClaim(*req), b.began
 		// With one id, a server under two names would grant to both.
@@ -68,7 +66,9 @@ func (b *ballot) await(ctx context.Context) (driver.Grant, error) {
 	for {
 		var timeout <-chan time.Time
 		standing := b.standing()
-		if standing == won && !b.awaitsAll {
+		// The first grant waits for the other servers too, to find one that is listed twice. So
+		// does a ticket's, whose release may come from another client and overtake a late request.
+		if standing == won && b.heardAll.Load() && !b.forTicket {
 			return b.grant()
 		}
 		if standing != open {
@@ -139,7 +139,7 @@ func (b *ballot) count(r result) {
 	for i := range b.votes {
 		switch v := &b.votes[i]; {
 		case v.state != granted || b.token == 0:
-		case v.token >= b.token:
+		case v.token == b.token, v.token > b.token && !b.forTicket: // a ticket is checked by its exact token
 			v.state = fenced
 		default:
 			v.state, v.submitted = writingBack, time.Now()

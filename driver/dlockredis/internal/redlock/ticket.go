@@ -3,47 +3,50 @@ package redlock
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 )
 
-// ExtendTicket implements [driver.Ticketer].
+// retryReleaseFor is how long a server that missed a ticket's release is asked again.
+const retryReleaseFor = time.Minute
+
+// ExtendTicket implements [driver.Ticketer]. It is decided as a renewal is.
 func (r *Redlock) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Grant, error) {
-	began := time.Now()
-	var lost atomic.Int32
-	var revoked atomic.Bool
-	tokens, err := store.FanOut(ctx, r.Members, r.Majority, func(m *Member) (int64, error) {
-		token, err := m.RenewTicket(ctx, m.partOf(t))
-		if errors.Is(err, driver.ErrRevoked) {
-			revoked.Store(true)
-		} else if errors.Is(err, driver.ErrLost) {
-			lost.Add(1)
-			err = errNoPart
-		}
-		return token, err
-	})
-	switch {
-	case revoked.Load():
-		err = driver.ErrRevoked
-	case int(lost.Load()) > len(r.Members)-r.Majority:
-		err = driver.ErrTicketEnded
-	case err == nil && (t.Token <= 0 || slices.Max(tokens) < t.Token): // any majority has a server with the ballot's token, or a later one
-		err = driver.ErrTicketEnded
+	grant := driver.Grant{ID: t.ID, Token: t.Token, Term: driver.Term{Start: time.Now(), Length: t.TTL}}
+	answers, outcome := &renewal{claim: &claim{redlock: r}}, make(chan error, 1)
+	for _, m := range r.Members {
+		go func() {
+			_, err := m.ExtendTicket(m.Backend.Life, m.partOf(t))
+			if decided, err := answers.count(err); decided {
+				outcome <- err
+			}
+		}()
 	}
-	return driver.Grant{ID: t.ID, Token: t.Token, Term: driver.Term{Start: began, Length: t.TTL}}, err
+	select {
+	case err := <-outcome:
+		return grant, err
+	case <-ctx.Done():
+		return grant, transport.ErrNoAnswer
+	}
 }
 
-// errNoPart is no loss by itself: a silent server may still complete the majority.
-var errNoPart = errors.Join(driver.ErrUnavailable, errors.New("a server no longer has the claim"))
-
-// ReleaseTicket implements [driver.Ticketer].
+// ReleaseTicket implements [driver.Ticketer]. A lease's majority refuses, so none can be clear while one lasts.
 func (r *Redlock) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
-	return r.onHolder(ctx, driver.ErrTicketEnded, func(m *Member) error { return m.ReleaseTicket(ctx, m.partOf(t)) })
+	giveUp := time.Now().Add(retryReleaseFor)
+	return r.onHolder(ctx, driver.ErrTicketEnded, func(m *Member) error { return m.releaseTicket(m.partOf(t), giveUp, 1) })
+}
+
+// releaseTicket returns the first answer, and does its retries in the background.
+func (m *Member) releaseTicket(part driver.Ticket, giveUp time.Time, attempt int) error {
+	err := m.ReleaseTicket(m.Backend.Life, part)
+	if errors.Is(err, driver.ErrUnavailable) && time.Now().Before(giveUp) && m.Backend.Life.Err() == nil {
+		time.AfterFunc(4*store.RetryPause(attempt), func() { _ = m.releaseTicket(part, giveUp, attempt+1) })
+	}
+	return err
 }
 
 func (m *Member) partOf(t driver.Ticket) driver.Ticket {

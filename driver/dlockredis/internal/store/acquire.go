@@ -89,6 +89,8 @@ func (a *acquisition) run(ctx context.Context) (token int64, _ error) {
 			return 0, driver.Conflict(o.Reply.Limit)
 		case outcome == protocol.Gone:
 			a.Life.Abandon()
+		case a.req.Ticket != "" && a.Life.MayBeRecreated(): // its release would not know to leave a tombstone
+			a.Life.Abandon()
 		case !a.confirm(o):
 			if !a.mayRetry(ErrTooSlow) {
 				return 0, ErrTooSlow

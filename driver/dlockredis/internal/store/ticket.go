@@ -11,25 +11,16 @@ import (
 
 // ExtendTicket implements [driver.Ticketer].
 func (s *Store) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Grant, error) {
-	began := time.Now()
-	token, err := s.RenewTicket(ctx, t)
-	if err == nil && token != t.Token {
-		err = driver.ErrTicketEnded
-	}
-	return driver.Grant{ID: t.ID, Token: token, Term: driver.Term{Start: began, Length: t.TTL}}, err
-}
-
-// RenewTicket is ExtendTicket, but leaves it to the caller to compare the token.
-func (s *Store) RenewTicket(ctx context.Context, t driver.Ticket) (token int64, _ error) {
+	grant := driver.Grant{ID: t.ID, Token: t.Token, Term: driver.Term{Start: time.Now(), Length: t.TTL}}
 	switch o, err := s.onTicket(ctx, protocol.ExtendTicket, t); {
 	case err != nil:
-		return 0, err
-	case o.Reply.Outcome == protocol.Gone:
-		return 0, driver.ErrTicketEnded
+		return grant, err
 	case o.Reply.Outcome == protocol.Revoked:
-		return 0, driver.ErrRevoked
+		return grant, driver.ErrRevoked
+	case o.Reply.Outcome != protocol.Granted || o.Reply.Token != t.Token:
+		return grant, driver.ErrTicketEnded
 	default:
-		return o.Reply.Token, nil
+		return grant, nil
 	}
 }
 
@@ -46,11 +37,14 @@ func (s *Store) onTicket(ctx context.Context, verb protocol.Verb, t driver.Ticke
 	if len(t.ID) != protocol.IDLength {
 		return nil, driver.ErrTicketEnded
 	}
-	ops, err := s.operate(ctx, verb, protocol.Record(protocol.RecordVersion+t.ID+" "+t.Digest), []string{t.Key})
-	if err != nil {
+	switch ops, err := s.operate(ctx, verb, protocol.TicketRecord(t), []string{t.Key}); {
+	case err != nil:
 		return nil, err
-	} else if ops[0].Fault != nil {
+	case ops[0].Fault != nil:
 		return nil, ops[0].Fault.Err
+	case ops[0].Reply.Outcome == protocol.Busy:
+		return nil, driver.ErrBusy
+	default:
+		return ops[0], nil
 	}
-	return ops[0], nil
 }

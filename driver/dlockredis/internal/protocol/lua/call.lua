@@ -1,6 +1,6 @@
 -- The files of this directory make the script, in the order that script.go gives.
 --
--- KEYS     the lock; then, unless all renew, extend or revoke, its queue and the token counter
+-- KEYS     the lock; then, unless all renew or revoke, its queue and the token counter
 -- ARGV[1]  n letters, one for each operation; a capital if its claim is exclusive
 -- ARGV[2…] n records, one for each operation's claim; then the restart grace in ms, if any
 --

@@ -102,14 +102,23 @@ local function release(operation, record)
 end
 
 local function actForTicket(operation, ticket)
+  dropExpired()
+  local digest, user, useFor = match(ticket, '^(%w+) (%w+) (%d+)$', 41)
   local lock = readLock()
-  local record, token = holderOfTicket(lock, ticket)
+  local record, token = holderOfTicket(lock, ticket, digest)
   if not record then
     return GONE
-  elseif operation == RELEASE_TICKET then
-    return release(operation, record)
-  elseif isRevoked(lock, record) then
+  elseif operation == EXTEND_TICKET and isRevoked(lock, record) then
     return REVOKED
+  end
+  local usedByUser, usedByAnother = usersOf(record, user)
+  if usedByAnother and (operation == RELEASE_TICKET or useFor ~= '0') then
+    return BUSY
+  elseif usedByUser or useFor ~= '0' then
+    setUse(record, user, useFor)
+  end
+  if operation == RELEASE_TICKET then
+    return release(operation, record)
   end
   extend(record)
   return token

@@ -1,0 +1,85 @@
+package dlockredis
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/locktest"
+)
+
+func TestLateCopyOfItsRequestDoesNotRestoreATicket(t *testing.T) {
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	locktest.WantFree(t, client.Mutex("k"))
+	arrive := make(chan struct{})
+	proxy.Once(requestFor(protocol.Try), func(c *testenv.Chunk) bool {
+		c.HangUp()
+		return testenv.HoldUntil(arrive)(c)
+	})
+	testenv.OK(t, client.Release(t.Context(), locktest.TakeTicket(t, client.Mutex("k"))))
+
+	r.awaitQuiet()
+	before := r.scriptCalls()
+	close(arrive)
+	testenv.Await(t, "the copy has run", func() bool { return r.scriptCalls() > before })
+	locktest.WantFree(t, client.Mutex("k"))
+}
+
+func TestLateReleaseLeavesAResumedTicketBe(t *testing.T) {
+	r := newRig(t)
+	client, proxy := r.proxied(longTTL)
+	ticket, arrive := locktest.TakeTicket(t, client.Mutex("k")), make(chan struct{})
+	sent := proxy.Once(requestFor(protocol.ReleaseTicket), testenv.HoldUntil(arrive))
+	ctx, giveUp := context.WithCancel(t.Context())
+	go func() {
+		<-sent
+		giveUp()
+	}()
+	testenv.Is(t, client.Release(ctx, ticket), dlock.ErrUnavailable)
+
+	lease := locktest.Resume(t, r.client(longTTL), ticket)
+	answered := proxy.Once(replyTo(protocol.ReleaseTicket), forward)
+	close(arrive)
+	testenv.Receive(t, answered)
+	locktest.WantBusy(t, client.Mutex("k"))
+	testenv.OK(t, lease.Unlock())
+}
+
+func TestTicketsWorkOnWhenRedisIsFull(t *testing.T) {
+	r := newRig(t)
+	client := r.client(longTTL)
+	tickets := []dlock.Ticket{locktest.TakeTicket(t, client.Mutex("m")), locktest.TakeTicket(t, client.Semaphore("s", 2))}
+	r.do("config", "set", "maxmemory", 1)
+	for _, ticket := range tickets {
+		testenv.OK(t, client.Extend(t.Context(), ticket))
+		testenv.OK(t, locktest.Resume(t, client, ticket).Unlock())
+		testenv.OK(t, client.Release(t.Context(), ticket))
+	}
+	testenv.Equal(t, "keys", len(r.keys()), 0)
+}
+
+func TestRedlockTicketHasOneTokenAndOutlastsAMinority(t *testing.T) {
+	p := newPanel(t, 3)
+	backend, proxies := p.backend(Config{})
+	backend.redlock.Members[2].MinWait = testenv.Patience
+	client := locktest.NewClient(t, backend, dlock.Config{TTL: longTTL})
+	p[2].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro())
+	proxies[2].Apply(testenv.Delay(10 * time.Millisecond))
+	ticket := locktest.TakeTicket(t, client.Mutex("k"))
+	testenv.Await(t, "the late server has the ticket's token", func() bool {
+		return strings.HasSuffix(p[2].rdb.Get(t.Context(), "lock:k").Val(), " "+strconv.FormatInt(ticket.Token(), 10))
+	})
+
+	proxies[0].Apply(testenv.Sever)
+	testenv.OK(t, locktest.Resume(t, client, ticket).Unlock())
+	testenv.OK(t, client.Release(t.Context(), ticket))
+	testenv.Is(t, client.Extend(t.Context(), ticket), dlock.ErrLost)
+	proxies[0].Apply(nil)
+	testenv.Await(t, "the server that was away is clear of it", func() bool { return p[0].rdb.Exists(t.Context(), "lock:k").Val() == 0 })
+}
