@@ -30,7 +30,7 @@ sign_in_link: off
 # Adds sample products to the database, some contention to the lock store, and a flash-sale page.
 # demo: off
 
-# With off, only the routes for locks, tokens and the audit log are left.
+# With off, only the routes for locks, leases, tokens and the audit log are left.
 # shop: on
 
 # How stock is deducted: lock, striped, optimistic, atomic or queue.
@@ -61,6 +61,13 @@ jobs:
   # cancel_unpaid: "* * * * *"
   # warm_cache: "*/10 * * * *"
   # prune: "30 3 * * *"
+
+# The limits on locks over HTTP.
+leases:
+  # max_ttl: 1h
+  # max_wait: 5m
+  # On each instance.
+  # max_waiters: 10000
 
 # For each Redis server, the locks have one such pool and the shop another. The defaults are
 # go-redis's, and an option in a URL comes first. Locks keep their own limit of 2 s for a call.

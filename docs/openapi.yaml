@@ -3,7 +3,8 @@ info:
   title: dlock admin API
   version: "1"
   description: |
-    Every route under /api needs a token, or the cookie that POST /session sets. A viewer may only GET.
+    Every route under /api needs a token, or the cookie that POST /session sets. A viewer may only GET,
+    and a locker may use only the routes tagged "leases".
     Any route may answer with an RFC 9457 problem:
     401 or 403 for the token, 400, 413 or 422 for its input, and 503 while a store is down.
     Later releases may add fields, routes and values. With the shop off, the routes tagged "shop" are absent.
@@ -108,6 +109,41 @@ paths:
       responses:
         "204": {description: It is revoked}
         "409": {description: The claim is not a holder, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/leases:
+    post:
+      operationId: acquireLease
+      tags: [leases]
+      summary: Take a lock, at once or in order of arrival
+      parameters:
+        - {name: Idempotency-Key, in: header, description: A repeat within ten minutes gets the same ticket, schema: {type: string, maxLength: 255}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LeaseInput"}}}}
+      responses:
+        "201": {description: The lock is held, content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}}
+        "409": {description: "It is busy, or in use as another kind of lock, or the first request with this key still waits", content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        "410": {description: The ticket of the first request with this key has ended, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        "429": {description: It is busy and too many requests wait on this instance, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        "501": {description: The store has no such locks, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/leases/renew:
+    post:
+      operationId: renewLease
+      tags: [leases]
+      summary: Make a ticket last for its TTL again
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Ticket"}}}}
+      responses:
+        "200": {description: It is extended, content: {application/json: {schema: {$ref: "#/components/schemas/Term"}}}}
+        "410": {description: It is lost or revoked, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/leases/release:
+    post:
+      operationId: releaseLease
+      tags: [leases]
+      summary: End a ticket
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Ticket"}}}}
+      responses:
+        "204": {description: "It holds nothing, whether or not it still did"}
+        "409": {description: A program has resumed it and is still working, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/snapshot:
     get:
@@ -471,7 +507,12 @@ components:
 
   schemas:
     SKU: {type: string, minLength: 1, maxLength: 64, description: Case-sensitive and with no space at either end}
-    Role: {type: string, enum: [viewer, operator]}
+    Role: {type: string, enum: [viewer, operator, locker]}
+    Prefixes:
+      type: array
+      description: A locker may lock only the keys that start with one of these. With none, it may lock any
+      maxItems: 32
+      items: {type: string, minLength: 1, maxLength: 256}
     Problem:
       type: object
       required: [type, title, status]
@@ -509,6 +550,7 @@ components:
         since: {type: string, format: date-time}
         age_ms: {type: integer, format: int64, nullable: true}
         time_left_ms: {type: integer, format: int64, nullable: true}
+        ticket: {type: boolean, description: Present if a ticket holds it and not a process}
         foreign: {type: boolean}
         revoked: {type: boolean}
         deadlocked: {type: boolean}
@@ -528,6 +570,34 @@ components:
       properties:
         locks: {type: array, items: {$ref: "#/components/schemas/Lock"}}
         next: {type: string, description: Absent on the last page}
+    LeaseInput:
+      type: object
+      required: [key, ttl_ms]
+      properties:
+        key: {type: string, minLength: 1, description: At most 1 KiB}
+        ttl_ms: {type: integer, minimum: 100, description: By default at most an hour}
+        mode: {type: string, enum: [exclusive, shared, counted], description: "The default is exclusive, or counted if there is a limit"}
+        limit: {type: integer, minimum: 1, maximum: 1000000, description: How many may hold a counted lock}
+        wait_ms: {type: integer, minimum: 0, default: 0, description: By default at most five minutes}
+        identity: {type: string, description: "Shown to operators, in at most 1 KiB. The default is the token's name"}
+        labels: {type: object, additionalProperties: {type: string}, description: At most 4 KiB in all}
+    Lease:
+      type: object
+      required: [ticket, token, ttl_ms]
+      properties:
+        ticket: {type: string, description: "A secret, to keep out of URLs and logs"}
+        token: {type: integer, format: int64, description: The fencing token}
+        ttl_ms: {type: integer, description: Count it from before the request was sent}
+    Ticket:
+      type: object
+      required: [ticket]
+      properties:
+        ticket: {type: string}
+    Term:
+      type: object
+      required: [ttl_ms]
+      properties:
+        ttl_ms: {type: integer, description: Count it from before the request was sent}
     LockRow:
       type: object
       required: [key, holders, waiters, holder_count, waiter_count, deadlocked]
@@ -658,12 +728,14 @@ components:
       properties:
         name: {type: string, minLength: 1, maxLength: 64}
         role: {$ref: "#/components/schemas/Role"}
+        prefixes: {$ref: "#/components/schemas/Prefixes"}
     Token:
       type: object
       required: [name, role, created_at]
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        prefixes: {$ref: "#/components/schemas/Prefixes"}
         created_at: {type: string, format: date-time}
     NewToken:
       type: object
@@ -671,6 +743,7 @@ components:
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        prefixes: {$ref: "#/components/schemas/Prefixes"}
         created_at: {type: string, format: date-time}
         token: {type: string, description: "The secret, which is never shown again"}
     TokenPage:

@@ -1,8 +1,9 @@
-// Builds src into a directory that is committed and embedded in the command.
+// Builds the console and the client. The results are committed, so that Go alone can build dlock and its examples.
+import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const dist = "../cmd/dlock/internal/console/dist";
+const dist = "../internal/lockconsole/dist";
 
 rmSync(dist, { recursive: true, force: true });
 cpSync("src/public", dist, { recursive: true });
@@ -24,3 +25,6 @@ const licences = [...packages].sort().map((home) => {
   return `${home.replace("node_modules/", "")}\n\n${readFileSync(`${home}/${file}`, "utf8").trim()}\n`;
 });
 writeFileSync(`${dist}/assets/licences.txt`, licences.join("\n\n"));
+
+execFileSync("tsc", ["-p", "../clients/js"], { stdio: "inherit" });
+cpSync("../clients/js/dist/dlock.js", "../examples/editor/static/dlock.js");

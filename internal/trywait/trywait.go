@@ -21,7 +21,12 @@ func IfBusy(tried error) bool { return errors.Is(tried, dlock.ErrBusy) }
 // Lock tries locker. If that fails and shouldWait accepts the error, it waits
 // for at most timeout or, if that is 0, for as long as ctx lives.
 func Lock(ctx context.Context, locker *dlock.Locker, timeout time.Duration, shouldWait func(tried error) bool) (*dlock.Lease, error) {
-	lease, tried := locker.TryLock(ctx)
+	return Take(ctx, locker.TryLock, locker.Lock, timeout, shouldWait)
+}
+
+// Take is [Lock] for a lease or a ticket.
+func Take[T *dlock.Lease | dlock.Ticket](ctx context.Context, try, wait func(context.Context) (T, error), timeout time.Duration, shouldWait func(tried error) bool) (none T, _ error) {
+	lease, tried := try(ctx)
 	if tried == nil || !shouldWait(tried) {
 		return lease, tried
 	}
@@ -31,12 +36,12 @@ func Lock(ctx context.Context, locker *dlock.Locker, timeout time.Duration, shou
 		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	lease, err := locker.Lock(waiting)
+	lease, err := wait(waiting)
 	switch tooShortToTell := errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, dlock.ErrBusy) && time.Since(began) < TimeToAnswer; {
 	case tooShortToTell && ctx.Err() != nil:
-		return nil, fmt.Errorf("%w: %w", tried, ctx.Err())
+		return none, fmt.Errorf("%w: %w", tried, ctx.Err())
 	case tooShortToTell:
-		return nil, tried
+		return none, tried
 	default:
 		return lease, err
 	}

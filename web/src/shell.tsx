@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/preact-query";
 import { Briefcase, Gauge, KeyRound, Lock, LogOut, Menu, Package, Receipt, ScrollText, Settings, Workflow, X, Zap } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Schema } from "./api/client";
+import { isMounted } from "./api/mounting";
 import { type Instance, useInstances, useSummary } from "./api/queries";
 import { type App, AppContext, signOut, useApp } from "./api/session";
 import { t } from "./i18n";
@@ -24,6 +25,7 @@ import { Empty, FailureNotice, Loaded, useFailure } from "./ui/query-states";
 import { Toasts, toast } from "./ui/toast";
 
 const always = () => true;
+const standalone = () => !isMounted;
 const withShop = ({ instance }: App) => instance.shop;
 const withSales = ({ instance, mayChange }: App) => instance.shop && instance.demo && mayChange;
 
@@ -36,8 +38,8 @@ const pages = [
   { name: "orders", group: "shop", Icon: Receipt, Page: OrdersPage, shows: withShop },
   { name: "jobs", group: "shop", Icon: Briefcase, Page: JobsPage, shows: withShop },
   { name: "settings", group: "shop", Icon: Settings, Page: SettingsPage, shows: withShop },
-  { name: "tokens", group: "access", Icon: KeyRound, Page: TokensPage, shows: always },
-  { name: "audit", group: "access", Icon: ScrollText, Page: AuditPage, shows: always },
+  { name: "tokens", group: "access", Icon: KeyRound, Page: TokensPage, shows: standalone },
+  { name: "audit", group: "access", Icon: ScrollText, Page: AuditPage, shows: standalone },
 ] as const;
 
 export function Shell({ actor }: { actor: Schema["Actor"] }) {
@@ -126,9 +128,11 @@ function Sidebar() {
             <bdi>{app.actor.name}</bdi>
             <small>{t().roles[app.actor.role]}</small>
           </span>
-          <button type="button" class="icon" aria-label={t().shell.signOut} title={t().shell.signOut} onClick={() => leave.mutate()}>
-            <LogOut />
-          </button>
+          {!isMounted && (
+            <button type="button" class="icon" aria-label={t().shell.signOut} title={t().shell.signOut} onClick={() => leave.mutate()}>
+              <LogOut />
+            </button>
+          )}
         </div>
       </div>
     </header>

@@ -139,12 +139,7 @@ func (h home) prepare(program string, args ...string) {
 func (h home) serve(ready string, program string, args ...string) *testenv.Process {
 	p, err := testenv.Launch(h.command(program, args...))
 	testenv.OK(h, err)
-	h.Cleanup(func() {
-		if output := p.Output.String(); h.Failed() && p.HasExited() {
-			h.Logf("%s ended with:\n%s", program, output[max(0, len(output)-1000):])
-		}
-		p.Kill()
-	})
+	h.Cleanup(p.Kill)
 	testenv.OK(h, p.AwaitOutput(ready))
 	return p
 }

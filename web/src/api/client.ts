@@ -1,4 +1,5 @@
 import createClient from "openapi-fetch";
+import { addAppHeaders, isMounted, OWN_HEADER } from "./mounting";
 import type { components, paths } from "./schema";
 
 export type Schema = components["schemas"];
@@ -18,10 +19,16 @@ export class Failure extends Error {
 const READ_TIMEOUT = 20_000;
 const WRITE_TIMEOUT = 70_000;
 
-export const api = createClient<paths>({
-  baseUrl: new URL(".", location.href).href,
-  fetch: (request) => fetch(request, { signal: AbortSignal.timeout(request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT) }),
-});
+async function send(request: Request) {
+  await addAppHeaders(request.headers);
+  const signal = AbortSignal.timeout(request.method === "GET" ? READ_TIMEOUT : WRITE_TIMEOUT);
+  const response = await fetch(request, { signal, redirect: isMounted ? "manual" : "follow" });
+  if (!isMounted || response.headers.has(OWN_HEADER) || response.status > 403) return response;
+  // The app's sign-in has answered in our place: with a refusal, a redirect, or its envelope and a 200.
+  return Response.json({ type: "unauthorized" }, { status: 401 });
+}
+
+export const api = createClient<paths>({ baseUrl: new URL(".", location.href).href, fetch: send });
 
 /** An Idempotency-Key. (crypto.randomUUID is missing on plain HTTP.) */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -9,11 +9,11 @@ const HISTORY_SPAN = 5 * 60_000;
 export const sessionKey = ["session"];
 
 function checkSession(error: Error) {
-  if (error instanceof Failure && error.status === 401) void queryClient.invalidateQueries({ queryKey: sessionKey });
+  if (error instanceof Failure && [401, 403].includes(error.status)) void queryClient.invalidateQueries({ queryKey: sessionKey });
 }
 
 export const queryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: checkSession }),
+  queryCache: new QueryCache({ onError: (error, query) => query.queryKey[0] === sessionKey[0] || checkSession(error) }),
   mutationCache: new MutationCache({ onError: checkSession, onSettled: () => void queryClient.invalidateQueries() }),
   // networkMode: a browser that is "offline" may still reach a server on the same machine or network.
   defaultOptions: {

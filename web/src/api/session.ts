@@ -4,6 +4,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { takeLink } from "../router";
 import { api, type Failure, type Schema, unwrap } from "./client";
+import { isMounted } from "./mounting";
 import { queryClient, sessionKey } from "./queries";
 
 let link = takeLink();
@@ -23,7 +24,9 @@ async function readSession(): Promise<Schema["Session"]> {
     });
     link = undefined;
   }
-  return unwrap(api.GET("/session"));
+  return unwrap(api.GET("/session")).catch((failure: Failure) =>
+    isMounted && [401, 403].includes(failure.status) ? {} : Promise.reject(failure),
+  );
 }
 
 // Another tab may sign out, or in as somebody else.

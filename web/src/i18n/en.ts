@@ -23,6 +23,7 @@ export const en = {
   roles: {
     viewer: "Viewer",
     operator: "Operator",
+    locker: "Locker",
   },
   actors: {
     "(schedule)": "(schedule)",
@@ -102,6 +103,8 @@ export const en = {
     lead: "See who holds which lock, and who is waiting.",
     token: "Token",
     help: "No token? Open the link that the service prints when it starts, or run",
+    notAllowed: "You cannot see the locks",
+    notAllowedHint: "Sign in to the application, as someone who may see them.",
   },
   tour: {
     title: "dlock makes the instances of a service take turns.",
@@ -123,7 +126,7 @@ export const en = {
     title: "Overview",
     lead: "What is held, who waits, and whether the store is fit for it.",
     store: "Whole store",
-    storeScope: (backend: string) => `Every application that keeps its locks here (${backend})`,
+    storeScope: (backend: string) => `Every application that keeps its locks here${backend && ` (${backend})`}`,
     instance: "This instance",
     instanceScope: (identity: string, demo: boolean) =>
       `Only the calls made by ${identity}${demo ? ", with its pretend applications" : ""}`,
@@ -222,6 +225,10 @@ export const en = {
     revokeEffect:
       "The holder is told to stop at once, so its work may be left half done. The next waiter enters when it lets go or its time runs out.",
     revokeDone: "Revoked. The holder has been told to stop.",
+    ticket: "Ticket",
+    revokeTicketEffect:
+      "Its holder can no longer renew or save, and learns that at its next request. The next waiter enters when it lets go or its time runs out.",
+    revokeTicketDone: "Revoked. Its holder can no longer renew or save.",
   },
   graph: {
     title: "Wait graph",
@@ -362,7 +369,10 @@ export const en = {
     roleHints: {
       viewer: "Sees everything, and changes nothing.",
       operator: "Changes anything, tokens included.",
+      locker: "Takes locks over HTTP, and does nothing else.",
     },
+    prefixes: "Key prefixes",
+    prefixesHint: "Only for a locker, and optional. Separate them by spaces or commas.",
     issued: "Secret issued",
     yours: "(you)",
     reset: "Reset",

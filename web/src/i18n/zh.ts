@@ -25,6 +25,7 @@ export const zh: typeof en = {
   roles: {
     viewer: "只读用户",
     operator: "操作员",
+    locker: "加锁者",
   },
   actors: {
     "(schedule)": "（定时计划）",
@@ -104,6 +105,8 @@ export const zh: typeof en = {
     lead: "查看谁持有锁，谁在等待。",
     token: "令牌",
     help: "没有令牌？请打开服务启动时输出的链接，或运行",
+    notAllowed: "你无法查看锁",
+    notAllowedHint: "请先用有权限的账号登录应用。",
   },
   tour: {
     title: "dlock 让服务的多个实例按顺序访问共享资源。",
@@ -125,7 +128,7 @@ export const zh: typeof en = {
     title: "概览",
     lead: "锁的持有与等待情况，以及存储是否健康。",
     store: "整个存储",
-    storeScope: (backend) => `使用此存储（${backend}）的所有应用`,
+    storeScope: (backend) => `使用此存储${backend && `（${backend}）`}的所有应用`,
     instance: "本实例",
     instanceScope: (identity, demo) => `仅统计 ${identity} ${demo ? "及其模拟应用" : ""}的调用`,
     held: "持有中的锁",
@@ -236,6 +239,9 @@ export const zh: typeof en = {
     revokeTitle: "撤销这把锁？",
     revokeEffect: "持有者会立即收到停止通知，其工作可能只完成一部分。等它释放或到期后，下一个等待者才会进入。",
     revokeDone: "已撤销，并已通知持有者停止。",
+    ticket: "票据",
+    revokeTicketEffect: "持有者将无法续期或保存，并在下一次请求时得知。等它释放或到期后，下一个等待者才会进入。",
+    revokeTicketDone: "已撤销，持有者无法再续期或保存。",
   },
   graph: {
     title: "等待关系图",
@@ -375,7 +381,10 @@ export const zh: typeof en = {
     roleHints: {
       viewer: "可以查看所有内容，不能修改。",
       operator: "可以修改所有内容，包括令牌。",
+      locker: "只能通过 HTTP 加锁，不能做其他事。",
     },
+    prefixes: "键前缀",
+    prefixesHint: "仅用于加锁者，可不填。多个前缀用空格或逗号分隔。",
     issued: "签发时间",
     yours: "（当前用户）",
     reset: "重置",

@@ -9,7 +9,11 @@ import { Badge, Text } from "../ui/page";
 type Claim = Schema["Claim"];
 
 export const Identity = ({ claim }: { claim: Claim }) =>
-  claim.foreign ? <span title={t().claims.foreignHint}>{t().claims.foreign}</span> : <Text>{claim.identity ?? ""}</Text>;
+  claim.foreign ? (
+    <span title={t().claims.foreignHint}>{t().claims.foreign}</span>
+  ) : (
+    <Text>{(claim.ticket && claim.labels?.editor) || (claim.identity ?? "")}</Text>
+  );
 
 export function Mode({ claim, holders }: { claim: Claim; holders?: number }) {
   if (claim.foreign) return <>—</>;
@@ -17,8 +21,9 @@ export function Mode({ claim, holders }: { claim: Claim; holders?: number }) {
   return <Badge tone={claim.mode === "exclusive" ? "accent" : "neutral"}>{t().claims.modes[claim.mode] + use}</Badge>;
 }
 
-export const Warnings = ({ revoked, deadlocked }: { revoked?: boolean; deadlocked: boolean }) => (
+export const Warnings = ({ ticket, revoked, deadlocked }: { ticket?: boolean; revoked?: boolean; deadlocked: boolean }) => (
   <>
+    {ticket && <Badge tone="neutral">{t().claims.ticket}</Badge>}
     {deadlocked && <Badge tone="danger">{t().claims.deadlocked}</Badge>}
     {revoked && <Badge tone="warning">{t().claims.revoked}</Badge>}
   </>
@@ -45,10 +50,13 @@ export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Cla
           <dt>{t().locks.heldFor}</dt>
           <dd>{span(claim.age_ms)}</dd>
         </dl>
-        <p>{text.revokeEffect}</p>
+        <p>{claim.ticket ? text.revokeTicketEffect : text.revokeEffect}</p>
       </>
     ),
-    act: () => unwrap(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id }))).then(() => text.revokeDone),
+    act: () =>
+      unwrap(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id }))).then(() =>
+        claim.ticket ? text.revokeTicketDone : text.revokeDone,
+      ),
   };
   return (
     <button type="button" class="quiet risky" onClick={() => ask(question)}>

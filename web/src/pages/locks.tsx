@@ -95,7 +95,7 @@ function columns(knowsWaiters: boolean): Column<Schema["LockRow"]>[] {
           <a class="code clamped" href={lockHref(lock)}>
             {keyText(lock)}
           </a>
-          <Warnings deadlocked={lock.deadlocked} revoked={lock.holders[0]?.revoked} />
+          <Warnings deadlocked={lock.deadlocked} revoked={lock.holders[0]?.revoked} ticket={lock.holders[0]?.ticket} />
           {lock.error && <Badge tone="warning">{text.unreadable}</Badge>}
         </span>
       ),

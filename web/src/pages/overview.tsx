@@ -1,6 +1,7 @@
 import { ArrowRight, Database, Server } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Schema } from "../api/client";
+import { isMounted } from "../api/mounting";
 import { useInstances, useSummary } from "../api/queries";
 import { useApp } from "../api/session";
 import { number, span } from "../format";
@@ -33,7 +34,7 @@ export function OverviewPage() {
         {summary.data && <Rankings summary={summary.data} />}
         <Doctor />
       </div>
-      <InstanceFigures />
+      {!isMounted && <InstanceFigures />}
     </>
   );
 }

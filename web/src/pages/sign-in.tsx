@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/preact-query";
+import { ShieldOff } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { linkFailure, signIn } from "../api/session";
+import { linkFailure, signIn, useSession } from "../api/session";
 import { t } from "../i18n";
 import { Brand, Preferences } from "../ui/brand";
 import { Field, fieldsOf } from "../ui/dialog";
-import { FailureNotice } from "../ui/query-states";
+import { Empty, FailureNotice } from "../ui/query-states";
 
 export function SignIn() {
   const text = t().signIn;
@@ -37,6 +38,22 @@ export function SignIn() {
           {text.help} <code>dlock token create NAME</code>
         </small>
       </form>
+      <Preferences />
+    </main>
+  );
+}
+
+/** Takes the place of the form inside another app, whose sign-in counts. */
+export function NotAllowed() {
+  const session = useSession();
+  return (
+    <main class="sign-in">
+      <Brand />
+      <Empty Icon={ShieldOff} title={t().signIn.notAllowed} hint={t().signIn.notAllowedHint}>
+        <button type="button" onClick={() => session.refetch()}>
+          {t().states.retry}
+        </button>
+      </Empty>
       <Preferences />
     </main>
   );

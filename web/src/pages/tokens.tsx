@@ -43,7 +43,15 @@ export function TokensPage() {
                 </>
               ),
             },
-            { head: text.role, cell: ({ role }) => <Badge tone={role === "operator" ? "accent" : "neutral"}>{t().roles[role]}</Badge> },
+            {
+              head: text.role,
+              cell: ({ role, prefixes }) => (
+                <>
+                  <Badge tone={role === "operator" ? "accent" : "neutral"}>{t().roles[role]}</Badge>{" "}
+                  {prefixes && <Text>{prefixes.join(", ")}</Text>}
+                </>
+              ),
+            },
             { head: text.issued, cell: (token) => dateTime(token.created_at) },
           ]}
           actions={({ name }) => (
@@ -73,7 +81,7 @@ function create(): Question {
         <Field label={text.name} name="name" hint={text.nameHint} />
         <fieldset class="options">
           <legend>{text.role}</legend>
-          {(["viewer", "operator"] as const).map((role) => (
+          {(["viewer", "operator", "locker"] as const).map((role) => (
             <label key={role}>
               <input type="radio" name="role" value={role} defaultChecked={role === "viewer"} />
               <strong>{t().roles[role]}</strong>
@@ -81,11 +89,16 @@ function create(): Question {
             </label>
           ))}
         </fieldset>
+        <Field label={text.prefixes} name="prefixes" hint={text.prefixesHint} required={false} />
       </>
     ),
     act: async (fields) => {
+      const prefixes = fields
+        .text("prefixes")
+        .split(/[\s,，]+/)
+        .filter(Boolean);
       revealed.value = await unwrap(
-        api.POST("/api/v1/tokens", { body: { name: fields.text("name"), role: fields.text("role") as Schema["Role"] } }),
+        api.POST("/api/v1/tokens", { body: { name: fields.text("name"), role: fields.text("role") as Schema["Role"], prefixes } }),
       );
       return undefined;
     },

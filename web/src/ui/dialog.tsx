@@ -100,13 +100,16 @@ function QuestionDialog({ title, confirm, danger, body, act, onClose }: Question
   );
 }
 
-type FieldProps = Pick<InputHTMLAttributes, "name" | "defaultValue" | "min" | "max" | "maxLength" | "disabled" | "autocomplete"> & {
+type FieldProps = Pick<
+  InputHTMLAttributes,
+  "name" | "defaultValue" | "min" | "max" | "maxLength" | "disabled" | "autocomplete" | "required"
+> & {
   label: string;
   hint?: string;
   secret?: boolean;
 };
 
-/** A required input, which is for a whole number if it has a `max`. */
+/** An input that is required by default, and is for a whole number if it has a `max`. */
 export function Field({ label, hint, secret, ...input }: FieldProps) {
   const id = useId();
   const attributes = { id, required: true, autocomplete: "off", "aria-describedby": hint && `${id}-hint`, ...input };

@@ -9,23 +9,23 @@ import (
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
-const actorKey = "actor"
+const actorKey, credentialKey = "actor", "credential"
 
-const (
-	typeUnauthorized = "urn:dlock:problem:unauthorized"
-	typeForbidden    = "urn:dlock:problem:forbidden"
-	typeCrossSite    = "urn:dlock:problem:cross-site"
-	typeUsedLink     = "urn:dlock:problem:spent-link"
-)
+// LeasesPath begins the only routes that a locker may use.
+const LeasesPath = "/api/v1/leases"
+
+const typeUsedLink = "urn:dlock:problem:spent-link"
 
 var (
-	errUnauthorized = httpapi.NewProblem(http.StatusUnauthorized, typeUnauthorized, "The token is missing or wrong", "Send the header Authorization: Bearer TOKEN.")
-	errForbidden    = httpapi.NewProblem(http.StatusForbidden, typeForbidden, "A viewer may only read", "Use an operator's token.")
-	errWrongToken   = httpapi.NewProblem(http.StatusUnauthorized, typeUnauthorized, "The token is wrong", "It may have been reset or removed.")
-	errUsedLink     = httpapi.NewProblem(http.StatusUnauthorized, typeUsedLink, "The link has been used, or has expired", "Sign in with a token, or restart the service for a new link.")
-	errCrossSite    = httpapi.NewProblem(http.StatusForbidden, typeCrossSite, "The request came from another site", "Nothing was done. A proxy must pass on the Host header.")
+	errUnauthorized = webapi.NewProblem(http.StatusUnauthorized, webapi.TypeUnauthorized, "The token is missing or wrong", "Send the header Authorization: Bearer TOKEN.")
+	errForbidden    = webapi.NewProblem(http.StatusForbidden, webapi.TypeForbidden, "A viewer may only read", "Use an operator's token.")
+	errOnlyLeases   = webapi.NewProblem(http.StatusForbidden, webapi.TypeForbidden, "A locker may only take locks", "Use a viewer's or an operator's token.")
+	errWrongToken   = webapi.NewProblem(http.StatusUnauthorized, webapi.TypeUnauthorized, "The token is wrong", "It may have been reset or removed.")
+	errUsedLink     = webapi.NewProblem(http.StatusUnauthorized, typeUsedLink, "The link has been used, or has expired", "Sign in with a token, or restart the service for a new link.")
+	errCrossSite    = webapi.NewProblem(http.StatusForbidden, webapi.TypeCrossSite, "The request came from another site", "Nothing was done. A proxy must pass on the Host header.")
 )
 
 // Authorize is middleware for the whole router. It judges by path and method, even
@@ -39,8 +39,8 @@ func (h *Handler) Authorize(c *gin.Context) {
 	if errors.Is(err, ErrNoToken) {
 		c.Header("WWW-Authenticate", "Bearer")
 		err = errUnauthorized
-	} else if err == nil && by.Role != api.Operator && c.Request.Method != http.MethodGet {
-		err = errForbidden
+	} else if err == nil {
+		err = permit(by.Role, c.Request)
 	}
 	by.RequestID = httpapi.RequestID(c.Request.Context())
 	c.Set(actorKey, by)
@@ -49,10 +49,21 @@ func (h *Handler) Authorize(c *gin.Context) {
 	}
 }
 
+func permit(role api.Role, r *http.Request) error {
+	switch {
+	case role == api.Locker && !strings.HasPrefix(r.URL.Path+"/", LeasesPath+"/"):
+		return errOnlyLeases
+	case role != api.Locker && role != api.Operator && r.Method != http.MethodGet:
+		return errForbidden
+	}
+	return nil
+}
+
 // identify takes a token, or else the console's cookie. A browser also sends that
 // with requests that other sites make, so it counts only from the same origin.
 func (h *Handler) identify(c *gin.Context) (api.Actor, error) {
 	if scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		c.Set(credentialKey, strings.TrimSpace(token))
 		return h.Access.Authenticate(c.Request.Context(), strings.TrimSpace(token))
 	} else if crossOrigin.Check(c.Request) != nil {
 		return api.Actor{}, errCrossSite
@@ -60,8 +71,12 @@ func (h *Handler) identify(c *gin.Context) (api.Actor, error) {
 	if c.Request.Method == http.MethodGet {
 		httpapi.LogAtDebug(c) // the console polls
 	}
+	c.Set(credentialKey, h.cookie(c))
 	return h.Access.Resume(c.Request.Context(), h.cookie(c))
 }
+
+// Credential returns the secret by which the caller is known.
+func Credential(c *gin.Context) string { return c.GetString(credentialKey) }
 
 // Caller returns who has made a request. Outside /api that is nobody.
 func Caller(c *gin.Context) api.Actor {

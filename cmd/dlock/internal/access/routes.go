@@ -39,13 +39,14 @@ func (h *Handler) listTokens(c *gin.Context) (api.Page[Token], error) {
 
 func (h *Handler) createToken(c *gin.Context) (NewToken, error) {
 	body, err := httpapi.ReadJSON[struct {
-		Name string   `json:"name"`
-		Role api.Role `json:"role"`
+		Name     string       `json:"name"`
+		Role     api.Role     `json:"role"`
+		Prefixes api.Prefixes `json:"prefixes"`
 	}](c, h.BodyLimit)
 	if err != nil {
 		return NewToken{}, err
 	}
-	return h.Access.CreateToken(c.Request.Context(), Caller(c), body.Name, body.Role)
+	return h.Access.CreateToken(c.Request.Context(), Caller(c), Token{Name: body.Name, Role: body.Role, Prefixes: body.Prefixes})
 }
 
 func (h *Handler) resetToken(c *gin.Context) (NewToken, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 var crossOrigin = http.NewCrossOriginProtection()
@@ -62,7 +63,7 @@ func (h *Handler) signIn(c *gin.Context) (sessionView, error) {
 	if err != nil {
 		return sessionView{}, err
 	} else if (body.Token == "") == (body.Link == "") {
-		return sessionView{}, &api.FieldError{Field: "token", Reason: "or link is required, and not both"}
+		return sessionView{}, &webapi.FieldError{Field: "token", Reason: "or link is required, and not both"}
 	}
 	signIn, secret, refusal := h.Access.SignInWithToken, body.Token, errWrongToken
 	if body.Link != "" {

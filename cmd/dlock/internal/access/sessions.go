@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // How long a sign-in lasts, and a link can be used.
@@ -24,9 +25,9 @@ const (
 type session struct {
 	Hash      string `db:"sha256"` // of its own secret
 	Kind      sessionKind
-	TokenName string   `db:"token_name"`
-	Proof     string   // that it was made under the token's present secret
-	ExpiresAt api.Time `db:"expires_at"`
+	TokenName string      `db:"token_name"`
+	Proof     string      // that it was made under the token's present secret
+	ExpiresAt webapi.Time `db:"expires_at"`
 }
 
 // A sessionKind says where a session's secret is accepted.
@@ -54,7 +55,7 @@ func (c credential) proof(sessionSecret string) string {
 func (c credential) newSession(kind sessionKind, lifetime time.Duration) (secret string, _ session) {
 	secret = rand.Text()
 	return secret, session{
-		Hash: hash(secret), Kind: kind, TokenName: c.actor.Name, Proof: c.proof(secret), ExpiresAt: api.TimeOf(time.Now().Add(lifetime)),
+		Hash: hash(secret), Kind: kind, TokenName: c.actor.Name, Proof: c.proof(secret), ExpiresAt: webapi.TimeOf(time.Now().Add(lifetime)),
 	}
 }
 
@@ -105,6 +106,8 @@ func (a *Access) SignInWithToken(ctx context.Context, token, requestID string) (
 	by, err := a.Authenticate(ctx, token)
 	if err != nil {
 		return SignIn{}, err
+	} else if by.Role == api.Locker {
+		return SignIn{}, errOnlyLeases
 	}
 	return a.signIn(ctx, credential{by, hash(token)}, "with the token", requestID, func(*database.Tx) error { return nil })
 }

@@ -2,12 +2,17 @@ package access
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
-const selectTokens = `SELECT name, role, created_at FROM dlock_tokens`
+const (
+	fromTokens   = ` FROM dlock_tokens LEFT JOIN dlock_token_prefixes ON token_name = name AND role = 'locker'`
+	selectTokens = `SELECT name, role, created_at, prefixes` + fromTokens
+)
 
 // tokenWithHash returns a token, or [ErrNoToken].
 func (a *Access) tokenWithHash(ctx context.Context, sha256 string) (Token, error) {
@@ -32,13 +37,27 @@ func (a *Access) Tokens(ctx context.Context, w api.Window) (api.Page[Token], err
 
 // insertToken stores a token, or fails with [api.ErrExists].
 func insertToken(tx *database.Tx, t Token, sha256 string) error {
-	return tx.Exec(`INSERT INTO dlock_tokens (name, role, sha256, created_at) VALUES (?, ?, ?, ?)`, t.Name, t.Role, sha256, t.CreatedAt)
+	err := tx.Exec(`INSERT INTO dlock_tokens (name, role, sha256, created_at) VALUES (?, ?, ?, ?)`, t.Name, t.Role, sha256, t.CreatedAt)
+	if err == nil {
+		err = deletePrefixes(tx, t.Name) // an earlier release leaves them behind when it removes a token
+	}
+	if err != nil || len(t.Prefixes) == 0 {
+		return err
+	}
+	prefixes, _ := json.Marshal(t.Prefixes) // strings always encode
+	return tx.Exec(`INSERT INTO dlock_token_prefixes (token_name, prefixes) VALUES (?, ?)`, t.Name, string(prefixes))
+}
+
+func deletePrefixes(tx *database.Tx, name string) error {
+	return tx.Exec(`DELETE FROM dlock_token_prefixes WHERE token_name = ?`, name)
 }
 
 // lockToken returns a token, or [ErrNoToken], and makes others who want to change it wait.
 func lockToken(tx *database.Tx, name string) (Token, error) {
-	t, err := database.One[Token](tx, selectTokens+` WHERE name = ?`+tx.ForUpdate, name)
-	return t, database.OrMissing(err, ErrNoToken)
+	if _, err := database.One[string](tx, `SELECT name FROM dlock_tokens WHERE name = ?`+tx.ForUpdate, name); err != nil {
+		return Token{}, database.OrMissing(err, ErrNoToken)
+	}
+	return database.One[Token](tx, selectTokens+` WHERE name = ?`, name)
 }
 
 // updateToken changes the row in place. After a DELETE and an INSERT, a removal that
@@ -49,19 +68,22 @@ func updateToken(tx *database.Tx, t Token, sha256 string) error {
 
 // deleteToken deletes a token.
 func deleteToken(tx *database.Tx, name string) error {
-	return tx.Exec(`DELETE FROM dlock_tokens WHERE name = ?`, name)
+	if err := tx.Exec(`DELETE FROM dlock_tokens WHERE name = ?`, name); err != nil {
+		return err
+	}
+	return deletePrefixes(tx, name)
 }
 
 // findSession returns a session that has not expired, or [ErrNoToken].
 func (a *Access) findSession(ctx context.Context, kind sessionKind, sha256 string) (session, error) {
 	found, err := database.One[session](a.DB.Read(ctx), `SELECT sha256, kind, token_name, proof, expires_at FROM dlock_sessions
-		WHERE sha256 = ? AND kind = ? AND expires_at > ?`, sha256, kind, api.Now())
+		WHERE sha256 = ? AND kind = ? AND expires_at > ?`, sha256, kind, webapi.Now())
 	return found, database.OrMissing(err, ErrNoToken)
 }
 
 // insertSession stores a session, and deletes those that have expired.
 func insertSession(tx *database.Tx, s session) error {
-	if err := tx.Exec(`DELETE FROM dlock_sessions WHERE expires_at <= ?`, api.Now()); err != nil {
+	if err := tx.Exec(`DELETE FROM dlock_sessions WHERE expires_at <= ?`, webapi.Now()); err != nil {
 		return err
 	}
 	return tx.Exec(`INSERT INTO dlock_sessions (sha256, kind, token_name, proof, expires_at) VALUES (?, ?, ?, ?, ?)`,

@@ -9,16 +9,25 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // secretPrefix lets scanners for leaked secrets recognise ours.
 const secretPrefix = "dlock_"
+
+// lockerPrefix takes its place for a locker, whom the first release would take for a viewer. That refuses such a secret.
+const lockerPrefix = "dlock-locker_"
+
+// The limits on a locker's prefixes.
+const maxPrefixes, maxPrefixBytes = 32, 256
 
 // firstToken names the operator that a first start makes.
 const firstToken = "admin"
@@ -36,23 +45,41 @@ var ErrNoToken = &api.NotFoundError{Kind: "token"}
 
 // A Token is a named credential. Its secret is known only to whoever made it.
 type Token struct {
-	Name      string   `json:"name"`
-	Role      api.Role `json:"role"`
-	CreatedAt api.Time `json:"created_at" db:"created_at"`
+	Name      string       `json:"name"`
+	Role      api.Role     `json:"role"`
+	CreatedAt webapi.Time  `json:"created_at" db:"created_at"`
+	Prefixes  api.Prefixes `json:"prefixes,omitempty"`
 }
 
 // isTokenName reports whether a token could have name.
 var isTokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,63}$`).MatchString
 
-// Validate returns a [*api.FieldError] unless t may be stored.
+// Validate returns a [*webapi.FieldError] unless t may be stored.
 func (t Token) Validate() error {
 	switch {
 	case !isTokenName(t.Name):
-		return &api.FieldError{Field: "name", Reason: `must be 1 to 64 letters, digits, ".", "_", "@" or "-", and start with a letter or a digit`}
-	case t.Role != api.Viewer && t.Role != api.Operator:
-		return &api.FieldError{Field: "role", Reason: "must be viewer or operator"}
+		return &webapi.FieldError{Field: "name", Reason: `must be 1 to 64 letters, digits, ".", "_", "@" or "-", and start with a letter or a digit`}
+	case t.Role != api.Viewer && t.Role != api.Operator && t.Role != api.Locker:
+		return &webapi.FieldError{Field: "role", Reason: "must be viewer, operator or locker"}
+	case len(t.Prefixes) > 0 && t.Role != api.Locker:
+		return &webapi.FieldError{Field: "prefixes", Reason: "are only for the role locker"}
+	case len(t.Prefixes) > maxPrefixes || slices.ContainsFunc(t.Prefixes, isBadPrefix):
+		return &webapi.FieldError{Field: "prefixes", Reason: fmt.Sprintf(`must be at most %d, each of 1 to %d bytes of text, and with no "*" at its end`, maxPrefixes, maxPrefixBytes)}
 	}
 	return nil
+}
+
+// isBadPrefix refuses "jobs:*", which would be taken as it stands and match nothing.
+func isBadPrefix(prefix string) bool {
+	return prefix == "" || len(prefix) > maxPrefixBytes || api.Printable(prefix) != prefix || strings.HasSuffix(prefix, "*")
+}
+
+// describe returns what the audit log says of t.
+func (t Token) describe() string {
+	if len(t.Prefixes) > 0 {
+		return fmt.Sprintf("%s of %q", t.Role, t.Prefixes)
+	}
+	return string(t.Role)
 }
 
 // A NewToken is a token with its secret, which is never shown again.
@@ -72,11 +99,11 @@ func hash(secret string) string {
 func (a *Access) Authenticate(ctx context.Context, secret string) (api.Actor, error) {
 	if a.AdminToken != "" && subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(hash(a.AdminToken))) == 1 {
 		return api.ConfiguredToken, nil
-	} else if !strings.HasPrefix(secret, secretPrefix) {
+	} else if !strings.HasPrefix(secret, secretPrefix) && !strings.HasPrefix(secret, lockerPrefix) {
 		return api.Actor{}, ErrNoToken
 	}
 	token, err := a.tokenWithHash(ctx, hash(secret))
-	return api.Actor{Name: token.Name, Role: token.Role}, err
+	return api.Actor{Name: token.Name, Role: token.Role, Prefixes: token.Prefixes}, err
 }
 
 // EnsureToken makes the token "admin" and returns its secret, if there would otherwise be no way in.
@@ -84,20 +111,24 @@ func (a *Access) EnsureToken(ctx context.Context) (secret string, err error) {
 	if tokens, err := a.Tokens(ctx, api.Window{Limit: 1}); err != nil || len(tokens.Items) > 0 || a.AdminToken != "" {
 		return "", err
 	}
-	token, err := a.CreateToken(ctx, api.CommandLine, firstToken, api.Operator)
+	token, err := a.CreateToken(ctx, api.CommandLine, Token{Name: firstToken, Role: api.Operator})
 	if errors.As(err, new(*api.StateError)) { // another instance was first
 		return "", nil
 	}
 	return token.Secret, err
 }
 
-func newToken(name string, role api.Role) NewToken {
-	return NewToken{Token{Name: name, Role: role, CreatedAt: api.Now()}, secretPrefix + rand.Text()}
+func withNewSecret(t Token) NewToken {
+	t.CreatedAt = webapi.Now()
+	if t.Role == api.Locker {
+		return NewToken{t, lockerPrefix + rand.Text()}
+	}
+	return NewToken{t, secretPrefix + rand.Text()}
 }
 
 // CreateToken makes a token whose name is free.
-func (a *Access) CreateToken(ctx context.Context, by api.Actor, name string, role api.Role) (NewToken, error) {
-	token := newToken(name, role)
+func (a *Access) CreateToken(ctx context.Context, by api.Actor, t Token) (NewToken, error) {
+	token := withNewSecret(t)
 	if err := token.Validate(); err != nil {
 		return token, err
 	}
@@ -105,7 +136,7 @@ func (a *Access) CreateToken(ctx context.Context, by api.Actor, name string, rol
 		if err := insertToken(tx, token.Token, hash(token.Secret)); err != nil {
 			return err
 		}
-		return audit.Add(tx, by.Did("token.create", name, string(role)))
+		return audit.Add(tx, by.Did("token.create", t.Name, t.describe()))
 	})
 	if errors.Is(err, api.ErrExists) {
 		err = &api.StateError{Reason: "a token has that name already"}
@@ -116,7 +147,7 @@ func (a *Access) CreateToken(ctx context.Context, by api.Actor, name string, rol
 // ResetToken gives a token a new secret, in place of one that was lost or has leaked.
 func (a *Access) ResetToken(ctx context.Context, by api.Actor, name string) (token NewToken, err error) {
 	err = a.change(ctx, by, "token.reset", name, func(tx *database.Tx, old Token) error {
-		token = newToken(name, old.Role)
+		token = withNewSecret(old)
 		return updateToken(tx, token.Token, hash(token.Secret))
 	})
 	return token, err
@@ -139,6 +170,6 @@ func (a *Access) change(ctx context.Context, by api.Actor, action, name string, 
 		if err != nil {
 			return err
 		}
-		return audit.Add(tx, by.Did(action, name, string(old.Role)))
+		return audit.Add(tx, by.Did(action, name, old.describe()))
 	})
 }

@@ -69,7 +69,7 @@ func tokensAreNamedHashedAndEndAtOnce(d *deployment) {
 	in, other := d.start(), d.start()
 	secret := in.newToken("安妮", api.Operator)
 	in.newToken("bob", api.Viewer)
-	testenv.Equal(d, "its actor", get[api.Actor](other.with("Authorization", "bearer  "+secret), "/me"), api.Actor{Name: "安妮", Role: api.Operator})
+	testenv.Equal(d, "its actor", other.with("Authorization", "bearer  "+secret).want(http.StatusOK, "GET /me", ""), `{"name":"安妮","role":"operator"}`)
 	in.want(http.StatusConflict, "POST /tokens", `{"name":"bob","role":"operator"}`)
 	testenv.Equal(d, "tokens", len(list[access.Token](in, "/tokens?limit=1&")), 2)
 	testenv.Equal(d, "secrets stored", d.count(fmt.Sprintf("SELECT COUNT(*) FROM dlock_tokens WHERE sha256 = '%s'", secret)), 0)

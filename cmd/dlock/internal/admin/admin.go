@@ -10,14 +10,13 @@ import (
 	"sync"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/console"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/demoapps"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/leases"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/demo"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/handler"
+	"github.com/go-dlock/dlock/internal/lockconsole"
 )
 
 // An App is the service, with its work in the background under way.
@@ -28,12 +27,13 @@ type App struct {
 
 	access   *access.Access
 	health   *health
-	console  *console.Handler
+	console  *lockconsole.Console
+	leases   *leases.Handler
 	shop     *handler.Handler // nil if it is switched off
 	demoApps *demoapps.Apps   // nil unless it is a demo
 
-	stopWorker context.CancelFunc
-	worker     sync.WaitGroup
+	stopWaiters, stopWorker context.CancelFunc
+	worker                  sync.WaitGroup
 }
 
 // Open opens the database, and starts the shop's jobs and its worker.
@@ -52,17 +52,16 @@ func Open(ctx context.Context, cfg Config, conns Connections) (*App, error) {
 	}
 	app := &App{
 		cfg: cfg, conns: conns, db: db,
-		access: &access.Access{DB: db, AdminToken: cfg.AdminToken},
-		health: &health{db: db, locks: conns.Locks, rdb: conns.Redis},
-		console: console.New(console.Config{
-			Locks: conns.Locks, Activity: conns.Observers.activity, Instance: describeInstance(cfg, conns.Backend),
-			Caller: access.Caller, Audit: audit.Log{DB: db},
-		}),
+		access:  &access.Access{DB: db, AdminToken: cfg.AdminToken},
+		health:  &health{db: db, locks: conns.Locks},
+		console: lockconsole.New(conns.Locks, conns.Observers.activity, describeInstance(cfg, conns.Backend)),
 	}
-	if cfg.HasShop {
-		if err := app.openShop(ctx); err != nil {
-			return nil, errors.Join(err, db.Close())
-		}
+	err = app.openLeases()
+	if err == nil && cfg.HasShop {
+		err = app.openShop(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	if cfg.Demo {
 		if err := app.startDemo(ctx); err != nil {
@@ -72,11 +71,16 @@ func Open(ctx context.Context, cfg Config, conns Connections) (*App, error) {
 	return app, nil
 }
 
-func describeInstance(cfg Config, backend Backend) console.Instance {
-	instance := console.Instance{
-		Identity: backend.Identity, StartedAt: api.Now(), Backend: backend.Scheme, ListsWaiters: backend.ListsWaiters,
-		Shop: cfg.HasShop, Demo: cfg.Demo,
-	}
+func (app *App) openLeases() (err error) {
+	h := &leases.Handler{Locks: app.conns.Locks, Limits: app.cfg.Leases, BodyLimit: int64(app.cfg.HTTP.BodyLimit), WriteTimeout: app.cfg.HTTP.WriteTimeout}
+	h.Serving, app.stopWaiters = context.WithCancel(context.Background())
+	h.Repeats, err = app.responses("leases") // its keys have their callers' secrets in them, which sets deployments apart
+	app.leases = h
+	return err
+}
+
+func describeInstance(cfg Config, backend Backend) lockconsole.Instance {
+	instance := lockconsole.Instance{Identity: backend.Identity, Backend: backend.Scheme, Shop: cfg.HasShop, Demo: cfg.Demo}
 	if cfg.HasShop {
 		instance.Strategy = cfg.Shop.Strategy
 	}
@@ -96,6 +100,7 @@ func (app *App) startDemo(ctx context.Context) (err error) {
 
 // Close interrupts the work in the background, which another instance takes up.
 func (app *App) Close() (err error) {
+	app.stopWaiters()
 	app.console.Close()
 	if app.demoApps != nil {
 		err = app.demoApps.Stop()

@@ -49,6 +49,8 @@ var apiTests = map[string]func(*deployment){
 	"SnapshotShowsTheStoreAndItsOutage":               snapshotShowsTheStoreAndItsOutage,
 	"AdjustmentUndoesNoSale":                          adjustmentUndoesNoSale,
 	"DemoAddsSamplesAndOverwritesNothing":             demoAddsSamplesAndOverwritesNothing,
+	"LeaseWorksOnAnyInstance":                         leaseWorksOnAnyInstance,
+	"LockerOnlyLocksItsOwnKeys":                       lockerOnlyLocksItsOwnKeys,
 	"FlashSaleCountsWhatTheDatabaseHas":               flashSaleCountsWhatTheDatabaseHas,
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/demoapps"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/leases"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop"
 	"github.com/go-dlock/dlock/guard/ratelimit"
 )
@@ -23,6 +24,7 @@ type Config struct {
 	TTL        time.Duration
 	SignInLink bool
 	Demo       bool
+	Leases     leases.Limits
 	HasShop    bool
 	Shop       ShopConfig
 }
@@ -64,6 +66,7 @@ func DefaultConfig() Config {
 		Database:   database.Config{Source: "dlock.db", PoolSize: database.DefaultPoolSize, Timeout: database.DefaultTimeout},
 		TTL:        10 * time.Second,
 		SignInLink: true,
+		Leases:     leases.Limits{TTL: time.Hour, Wait: 5 * time.Minute, Waiters: 10_000},
 		HasShop:    true,
 		Shop: ShopConfig{
 			Strategy: "lock", Stripes: 16, OrderWait: 10 * time.Second,
@@ -76,10 +79,9 @@ func DefaultConfig() Config {
 
 // A Backend describes where the service's locks are, and its name there.
 type Backend struct {
-	Scheme       string // of the URL
-	Identity     string
-	Private      bool // its locks exclude no other process
-	ListsWaiters bool
+	Scheme   string // of the URL
+	Identity string
+	Private  bool // its locks exclude no other process
 }
 
 // Connections are what the service's caller opens and closes for it.

@@ -90,7 +90,7 @@ type instance struct {
 func (d *deployment) start() instance {
 	d.Helper()
 	conns := admin.Connections{
-		Backend: admin.Backend{Scheme: "mem", Identity: "admin", ListsWaiters: true}, Observers: admin.NewObservers(d.locks), Out: io.Discard, Log: d.log.Logger(),
+		Backend: admin.Backend{Scheme: "mem", Identity: "admin"}, Observers: admin.NewObservers(d.locks), Out: io.Discard, Log: d.log.Logger(),
 		DemoClient: func(identity string) (*dlock.Client, error) {
 			return dlock.New(d.locks.Memory, &dlock.Config{Identity: identity})
 		},

@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/redisstore"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 type health struct {
 	db    *database.DB
 	locks *dlock.Client
-	rdb   redis.UniversalClient // may be nil
+	rdb   redis.UniversalClient // the shop's, or nil
 
 	mu       sync.Mutex
 	latest   readiness
@@ -91,5 +91,5 @@ func (h *health) getReadiness(c *gin.Context) {
 		return
 	}
 	_ = c.Error(errors.Join(r.Database, r.Locks, r.Redis))
-	httpapi.NewProblem(http.StatusServiceUnavailable, "urn:dlock:problem:not-ready", "The service is not ready", strings.Join(down, " ")).Write(c.Writer)
+	webapi.NewProblem(http.StatusServiceUnavailable, "urn:dlock:problem:not-ready", "The service is not ready", strings.Join(down, " ")).Write(c.Writer)
 }

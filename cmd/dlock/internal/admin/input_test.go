@@ -73,7 +73,7 @@ func badInputNamesTheFieldAndChangesNothing(d *deployment) {
 		{"POST /jobs/sweep/runs", "", http.StatusNotFound, "no such job"},
 		{"DELETE /queue/dead-letters/%00", "", http.StatusNotFound, "no such dead letter"},
 		{"POST /tokens", `{"name":"(schedule)","role":"viewer"}`, invalid, "name must be"},
-		{"POST /tokens", `{"name":"ann"}`, invalid, "viewer or operator"},
+		{"POST /tokens", `{"name":"ann"}`, invalid, "viewer, operator or locker"},
 		{"PATCH /settings", `{"history_days":0}`, invalid, "history_days must be from 1"},
 		{"PATCH /settings", `{"history":1}`, malformed, "history"},
 		{"GET /locks?limit=0", "", invalid, "from 1 to 1000"},

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/console/monitor"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
+	"github.com/go-dlock/dlock/internal/lockconsole/monitor"
+	"github.com/go-dlock/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/console/monitor"
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/lockconsole/monitor"
 	"github.com/go-dlock/dlock/observe/dlockprom"
 )
 

@@ -4,8 +4,9 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/console"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/cmd/dlock/internal/leases"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 func init() { gin.SetMode(gin.ReleaseMode) }
@@ -19,9 +20,10 @@ func (app *App) Router() *gin.Engine {
 	router.RedirectTrailingSlash = false // it would answer before authentication
 	router.UseEscapedPath = true         // so that a SKU can have a "/"
 	router.UnescapePathValues = false
-	router.Use(httpapi.AssignRequestID, httpapi.LogRequests(app.conns.Log, access.Caller), httpapi.RecoverPanic, console.SecureHeaders, auth.Authorize)
-	router.NoRoute(func(c *gin.Context) { httpapi.Fail(c, httpapi.ErrNoRoute) })
-	router.NoMethod(func(c *gin.Context) { httpapi.Fail(c, httpapi.ErrNoMethod) })
+	router.Use(httpapi.AssignRequestID, httpapi.LogRequests(app.conns.Log, access.Caller), httpapi.RecoverPanic, secureHeaders)
+	router.Use(leases.AllowOtherOrigins, auth.Authorize)
+	router.NoRoute(func(c *gin.Context) { httpapi.Fail(c, webapi.ErrNoRoute) })
+	router.NoMethod(func(c *gin.Context) { httpapi.Fail(c, webapi.ErrNoMethod) })
 
 	router.GET("/ping", httpapi.LogAtDebug, ping)
 	router.GET("/healthz", httpapi.LogAtDebug, getHealth)
@@ -30,7 +32,8 @@ func (app *App) Router() *gin.Engine {
 
 	v1 := router.Group("/api/v1")
 	auth.Register(router, v1)
-	app.console.Register(router, v1)
+	app.registerLocks(router)
+	app.leases.Register(router)
 	if app.shop != nil {
 		app.shop.Register(v1)
 	}

@@ -48,6 +48,7 @@ func (app *App) listen(ctx context.Context) error {
 	}
 
 	app.conns.Log.Info("shutting down")
+	app.stopWaiters()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cfg.ShutdownTimeout)
 	defer cancel()
 	if err := server.Shutdown(ctx); err != nil {
@@ -71,7 +72,7 @@ func (app *App) announce(ctx context.Context, addr net.Addr) error {
 	if app.conns.Backend.Private && !sqlurl.IsFile(app.cfg.Database.Source) {
 		say("Locks are in memory; before you start a second instance, give --backend URL.")
 	}
-	if app.cfg.HasShop && app.conns.Redis == nil && app.conns.Records == nil {
+	if (app.cfg.HasShop || !app.conns.Backend.Private) && app.conns.Redis == nil && app.conns.Records == nil {
 		say("Rate limits and stored responses are per process; to share them, give --redis URL.")
 	}
 	say(app.consoleLine(ctx, addr))

@@ -24,7 +24,7 @@ func (app *App) openShop(ctx context.Context) error {
 		app.conns.Log.Warn("this shop had a Redis, and this instance has none: it cannot settle the orders that are queued there, " +
 			"nor keep the cache there fresh; give --redis, unless every instance now does without")
 	}
-	responses, errResponses := app.responses()
+	responses, errResponses := app.responses(app.db.ID())
 	orderLimit, errOrderLimit := app.limiter(cfg.OrderLimit)
 	queueLimit, errQueueLimit := app.limiter(cfg.QueueLimit)
 	backlog := strategy.NewBacklog(strategy.BacklogConfig{
@@ -55,7 +55,7 @@ func (app *App) openShop(ctx context.Context) error {
 	var working context.Context
 	working, app.stopWorker = context.WithCancel(context.Background())
 	app.worker.Go(func() { backlog.Work(working) })
-	app.shop = h
+	app.shop, app.health.rdb = h, app.conns.Redis
 	return nil
 }
 
@@ -63,8 +63,8 @@ func (app *App) openShop(ctx context.Context) error {
 // nginx every order has a key, and a day of responses would fill Redis.
 const keepResponses = 10 * time.Minute
 
-func (app *App) responses() (*idempotency.Store, error) {
-	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: app.db.ID(), Logger: app.conns.Log, NoCreate: app.conns.NoCreate}
+func (app *App) responses(namespace string) (*idempotency.Store, error) {
+	cfg := &idempotency.Config{Retention: keepResponses, TTL: app.cfg.TTL, Namespace: namespace, Logger: app.conns.Log, NoCreate: app.conns.NoCreate}
 	switch {
 	case app.conns.Redis != nil:
 		return idempotency.NewRedis(app.conns.Redis, cfg)

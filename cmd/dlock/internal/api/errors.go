@@ -26,11 +26,3 @@ func (e *NotFoundError) Error() string { return "there is no such " + e.Kind }
 type StateError struct{ Reason string }
 
 func (e *StateError) Error() string { return e.Reason }
-
-// A FieldError says which part of the input is wrong.
-type FieldError struct {
-	Field  string // as in the JSON, such as "items[0].quantity"
-	Reason string // continues a sentence that starts with the field
-}
-
-func (e *FieldError) Error() string { return e.Field + " " + e.Reason }

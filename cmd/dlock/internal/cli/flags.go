@@ -45,11 +45,6 @@ func isPrivate(backend driver.Backend) bool {
 	return private
 }
 
-func listsWaiters(backend driver.Backend) bool {
-	inspector, inspects := backend.(driver.Inspector)
-	return inspects && inspector.ListsWaiters()
-}
-
 // storeFlags are those of a command that takes locks.
 type storeFlags struct {
 	backendFlag

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/lockview"
 )
 
 const graphHelp = `Print who waits for whom, as a Mermaid flowchart.
@@ -29,7 +29,7 @@ func newGraph() *cobra.Command {
 	var c storeCommand
 	cmd := &cobra.Command{Use: "graph [flags] [PREFIX]", Short: "Print who waits for whom, as Mermaid", Long: graphHelp, Example: graphExamples, Args: optionalPrefix}
 	return c.command(cmd, func(ctx context.Context, prefix string) error {
-		if !c.listsWaiters {
+		if !c.client.ListsWaiters() {
 			return exit{exitFailure, errors.New("there is no graph, since " + noWaiterList + "; 'dlock ls' shows the holders")}
 		}
 		page, err := c.client.List(ctx, dlock.Query{Prefix: prefix})

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/lockview"
 )
 
 const inspectHelp = `Show who holds KEY, and who waits for it, in the order that they will be served.
@@ -40,7 +40,7 @@ func newInspect() *cobra.Command {
 		case len(lock.Holders)+len(lock.Waiters) == 0:
 			say(errIdle(key).Error())
 			return nil
-		case !c.listsWaiters:
+		case !c.client.ListsWaiters():
 			defer say(noWaiterList)
 		}
 		return printText(claimTable(lock.Holders, lock.Waiters).String())

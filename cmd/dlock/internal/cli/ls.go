@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-dlock/dlock"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/lockview"
 )
 
 const lsHelp = `List the locks that are in use, or those whose keys start with PREFIX.
@@ -71,7 +71,7 @@ func (c *storeCommand) printPage(page lockview.Page, prefix string) error {
 		notes := strings.Join(warningsOf(lock.Holders...), " ")
 		if lock.Error != "" {
 			notes = "unreadable; 'dlock inspect' says why"
-		} else if c.listsWaiters {
+		} else if c.client.ListsWaiters() {
 			waiters = strconv.Itoa(len(lock.Waiters))
 		}
 		rows = append(rows, []string{display.Word(lock.Text), mode, holder, age, left, waiters, notes})
@@ -101,6 +101,9 @@ func identityOf(c lockview.Claim) string {
 }
 
 func warningsOf(claims ...lockview.Claim) (warnings []string) {
+	if slices.ContainsFunc(claims, func(c lockview.Claim) bool { return c.Ticket }) {
+		warnings = append(warnings, "ticket")
+	}
 	if slices.ContainsFunc(claims, func(c lockview.Claim) bool { return c.Revoked }) {
 		warnings = append(warnings, "revoked")
 	}

@@ -15,9 +15,8 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/console"
-	"github.com/go-dlock/dlock/cmd/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/lockview"
 )
 
 const revokeHelp = `Take the lock on KEY away from one holder.
@@ -107,7 +106,7 @@ func (r *revoker) revokeClaim(ctx context.Context, key, id string) error {
 	db, err := openExisting(ctx, r.Database)
 	if err == nil {
 		defer db.Close()
-		err = console.Revoke(ctx, r.client, audit.Log{DB: db}, api.CommandLine, key, id)
+		err = audit.Log{DB: db}.Revoke(ctx, r.client, api.CommandLine, key, id)
 		if !errors.Is(err, api.ErrUnavailable) {
 			return err
 		}

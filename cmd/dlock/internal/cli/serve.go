@@ -20,8 +20,8 @@ import (
 )
 
 const serveHelp = `Serve the web console and the admin API: a shop that sells its stock under locks,
-and ways to list, inspect and revoke any lock in the store. /metrics, /healthz
-and /readyz are for monitoring.
+ways to list, inspect and revoke any lock in the store, and locks over HTTP for
+other languages. /metrics, /healthz and /readyz are for monitoring.
 
 Each start prints a link that signs you in to the console once. To see it at
 work, add --demo.
@@ -84,15 +84,13 @@ func (s *settings) serve(ctx context.Context) error {
 		return err
 	}
 	defer conns.Locks.Close()
-	if s.HasShop {
-		conns.Redis, _, err = stores.connectRedis()
-		if err != nil {
-			return err
-		} else if conns.Redis != nil {
-			defer conns.Redis.Close()
-		}
+	conns.Redis, _, err = stores.connectRedis()
+	if err != nil {
+		return err
+	} else if conns.Redis != nil {
+		defer conns.Redis.Close()
 	}
-	if s.HasShop && conns.Redis == nil {
+	if conns.Redis == nil {
 		conns.Records, conns.NoCreate, err = stores.connectSQL()
 		if err != nil {
 			return err
@@ -110,10 +108,7 @@ func (s *settings) serve(ctx context.Context) error {
 func describeBackend(url string, backend driver.Backend) admin.Backend {
 	scheme, _, _ := strings.Cut(url, ":")
 	host, _ := os.Hostname() // the pid will do without it
-	return admin.Backend{
-		Scheme: strings.ToLower(scheme), Identity: fmt.Sprintf("%s:%d", host, os.Getpid()),
-		Private: isPrivate(backend), ListsWaiters: listsWaiters(backend),
-	}
+	return admin.Backend{Scheme: strings.ToLower(scheme), Identity: fmt.Sprintf("%s:%d", host, os.Getpid()), Private: isPrivate(backend)}
 }
 
 // failure gives an error that is no mistake in usage its exit status.

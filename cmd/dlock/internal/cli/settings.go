@@ -58,7 +58,7 @@ func newSettings() *settings {
 		{"sign_in_link", onOrOff(&s.SignInLink), "print a link at the start that signs in to the console once"},
 		{"demo", toggle(&s.Demo), "add sample products, some contention, and a flash-sale page"},
 
-		{"shop", onOrOff(&s.HasShop), "off leaves only the routes for locks and access"},
+		{"shop", onOrOff(&s.HasShop), "off leaves only the routes for locks, leases and access"},
 		{"strategy", oneOf(&shop.Strategy, strategy.Names...), "how stock is deducted: " + strings.Join(strategy.Names, ", ")},
 		{"stripes", number(&shop.Stripes, 1, 64), "how many locks the striped strategy gives a product"},
 		{"order_wait", durationOf(&shop.OrderWait, ms), "how long an order may contend with others"},
@@ -70,6 +70,10 @@ func newSettings() *settings {
 		{"jobs.cancel_unpaid", schedule(&shop.CancelUnpaid), "when to cancel unpaid orders"},
 		{"jobs.warm_cache", schedule(&shop.WarmCache), "when to warm the product cache"},
 		{"jobs.prune", schedule(&shop.Prune), "when to delete old records"},
+
+		{"leases.max_ttl", durationOf(&s.Leases.TTL, 100*ms), "the longest TTL of a lock over HTTP"},
+		{"leases.max_wait", durationOf(&s.Leases.Wait, ms), "the longest wait for one"},
+		{"leases.max_waiters", number(&s.Leases.Waiters, 0, 1_000_000), "how many requests may wait for one on this instance"},
 
 		{"redis_pool.size", number(&pool.size, 1, maxConnections), "connections to each Redis server"},
 		{"redis_pool.max_idle", number(&pool.maxIdle, 1, maxConnections), "the most of them that may be idle"},

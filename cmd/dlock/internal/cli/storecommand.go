@@ -21,8 +21,7 @@ type storeCommand struct {
 	quoted bool
 
 	// Set while a command runs.
-	client       *dlock.Client
-	listsWaiters bool
+	client *dlock.Client
 }
 
 // A task is a command's work, on its KEY or PREFIX.
@@ -80,7 +79,6 @@ func (c *storeCommand) run(ctx context.Context, cmd *cobra.Command, args []strin
 		return errors.Join(err, backend.Close())
 	}
 	defer c.client.Close()
-	c.listsWaiters = listsWaiters(backend)
 
 	err = work(ctx, key)
 	if errors.Is(err, dlock.ErrUnavailable) {

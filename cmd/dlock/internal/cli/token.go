@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/sqlurl"
 	"github.com/go-dlock/dlock/internal/display"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const tokenHelp = `Manage the tokens of 'dlock serve', straight in its database.
@@ -22,11 +24,13 @@ const tokenHelp = `Manage the tokens of 'dlock serve', straight in its database.
 It needs no token itself, so it is also the way back in after one is lost. Give
 it the service's own --db or --config. Running instances follow at once.
 
-A viewer reads everything. An operator changes it too, tokens included. Only a
-hash of each secret is stored, so a secret is shown only when it is made.`
+A viewer reads everything. An operator changes it too, tokens included. A locker
+only takes locks over HTTP. Only a hash of each secret is stored, so a secret is
+shown only when it is made.`
 
 const tokenExamples = `  dlock token create grafana                 # a viewer
   dlock token create ann --role operator
+  dlock token create etl --role locker --prefix jobs: --prefix import:
   dlock token reset admin                    # a new secret for a lost one
   dlock token list --config /etc/dlock/dlock.yaml
   dlock token remove ann`
@@ -35,6 +39,7 @@ type tokenTask func(ctx context.Context, tokens *access.Access, name string) err
 
 func newToken() *cobra.Command {
 	s, role, asJSON := newSettings(), string(api.Viewer), false
+	var prefixes []string
 	cmd := &cobra.Command{
 		Use: "token", Short: "Manage the tokens of the admin API", Long: tokenHelp, Example: tokenExamples, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return errors.New("want create, list, reset or remove") },
@@ -47,9 +52,10 @@ func newToken() *cobra.Command {
 	}
 
 	create := add("create NAME", "Make a token, and print its secret", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
-		return printSecret(tokens.CreateToken(ctx, api.CommandLine, name, api.Role(role)))
+		return printSecret(tokens.CreateToken(ctx, api.CommandLine, access.Token{Name: name, Role: api.Role(role), Prefixes: prefixes}))
 	})
-	create.Flags().Var(oneOf(&role, string(api.Viewer), string(api.Operator)), "role", "viewer or operator")
+	create.Flags().Var(oneOf(&role, string(api.Viewer), string(api.Operator), string(api.Locker)), "role", "viewer, operator or locker")
+	create.Flags().StringArrayVar(&prefixes, "prefix", nil, "limit a locker to the keys that start with this `text`; may be repeated")
 	add("reset NAME", "Give a token a new secret, and print it", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
 		return printSecret(tokens.ResetToken(ctx, api.CommandLine, name))
 	})
@@ -82,7 +88,7 @@ func (s *settings) onTokens(task tokenTask) func(*cobra.Command, []string) error
 		}
 		defer db.Close()
 		err = task(cmd.Context(), &access.Access{DB: db}, append(args, "")[0])
-		if errors.As(err, new(*api.FieldError)) || errors.As(err, new(exit)) {
+		if errors.As(err, new(*webapi.FieldError)) || errors.As(err, new(exit)) {
 			return err
 		}
 		return failure(err)
@@ -113,9 +119,13 @@ func listTokens(ctx context.Context, tokens *access.Access, asJSON bool) error {
 	} else if asJSON {
 		return printJSON(page)
 	}
-	rows := table{{"NAME", "ROLE", "CREATED"}}
+	rows := table{{"NAME", "ROLE", "CREATED", "PREFIXES"}}
 	for _, t := range page.Items {
-		rows = append(rows, []string{display.Word(t.Name), display.Word(string(t.Role)), t.CreatedAt.UTC().Format(time.RFC3339)})
+		var prefixes []string
+		for _, prefix := range t.Prefixes {
+			prefixes = append(prefixes, display.Word(prefix))
+		}
+		rows = append(rows, []string{display.Word(t.Name), display.Word(string(t.Role)), t.CreatedAt.UTC().Format(time.RFC3339), strings.Join(prefixes, " ")})
 	}
 	return printText(rows.String())
 }

@@ -25,25 +25,25 @@ type dialect struct {
 	schema         *strings.Replacer
 	forUpdate      string
 	isolation      sql.IsolationLevel
-	hasVersions    string // a query that counts the tables named dlock_migrations
+	countTables    string // a query for those with the name %s
 	lockMigrations string // a statement that takes the migration lock: for its transaction, or on MySQL its connection
 }
 
 var dialects = map[sqlfence.Dialect]*dialect{
 	sqlfence.SQLite: {
 		driver: "sqlite3", goose: goose.DialectSQLite3, schema: strings.NewReplacer("{{name}}", "TEXT", "{{table}}", ""),
-		hasVersions: "SELECT COUNT(*) FROM sqlite_master WHERE name = 'dlock_migrations'",
+		countTables: "SELECT COUNT(*) FROM sqlite_master WHERE name = '%s'",
 	},
 	sqlfence.PostgreSQL: {
 		driver: "pgx", goose: goose.DialectPostgres, schema: strings.NewReplacer("{{name}}", `TEXT COLLATE "C"`, "{{table}}", ""),
 		forUpdate: " FOR UPDATE", isolation: sql.LevelReadCommitted, lockMigrations: "SELECT pg_advisory_xact_lock(431349457772)",
-		hasVersions: "SELECT COUNT(to_regclass('dlock_migrations'))",
+		countTables: "SELECT COUNT(to_regclass('%s'))",
 	},
 	sqlfence.MySQL: {
 		driver: "mysql", goose: goose.DialectMySQL,
 		schema:    strings.NewReplacer("{{name}}", "VARBINARY(256)", "{{table}}", "ENGINE = InnoDB DEFAULT CHARSET = utf8mb4"),
 		forUpdate: " FOR UPDATE", isolation: sql.LevelReadCommitted, lockMigrations: "SELECT GET_LOCK('dlock_migrations', 3600)",
-		hasVersions: "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'dlock_migrations'",
+		countTables: "SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = '%s'",
 	},
 }
 

@@ -18,6 +18,12 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// additions has a table that earlier releases can do without. It has no version, since
+// they refuse a database with a higher one than theirs, and could not restart during an upgrade.
+//
+//go:embed additions.sql
+var additions string
+
 // migrateServer opens its own pool, whose connections have no time limit, and
 // whose closing releases MySQL's lock.
 func (db *DB) migrateServer(ctx context.Context, source string) error {
@@ -69,23 +75,31 @@ func (db *DB) applyMigrations(ctx context.Context, tx *sql.Tx) error {
 		return fmt.Errorf("a newer dlock wrote the database (schema %d, and this one knows %d); upgrade dlock", stored, len(files))
 	}
 	for i, file := range files[stored:] {
-		if err := db.runFile(ctx, tx, "migrations/"+file.Name()); err != nil {
+		script, _ := migrations.ReadFile("migrations/" + file.Name()) // it has just been listed
+		if err := db.runScript(ctx, tx, string(script)); err != nil {
 			return fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 		if err := versions.Insert(ctx, tx, goose.InsertRequest{Version: stored + int64(i) + 1}); err != nil {
 			return err
 		}
 	}
-	return nil
+	if exists, err := db.hasTable(ctx, tx, "dlock_token_prefixes"); exists || err != nil {
+		return err
+	}
+	return db.runScript(ctx, tx, additions)
+}
+
+func (db *DB) hasTable(ctx context.Context, tx *sql.Tx, name string) (bool, error) {
+	var tables int
+	err := tx.QueryRowContext(ctx, fmt.Sprintf(db.countTables, name)).Scan(&tables)
+	return tables > 0, err
 }
 
 // storedVersion makes the table of versions if there is none.
 func (db *DB) storedVersion(ctx context.Context, tx *sql.Tx, versions goose.Store) (int64, error) {
-	var tables int
-	if err := tx.QueryRowContext(ctx, db.hasVersions).Scan(&tables); err != nil {
+	if exists, err := db.hasTable(ctx, tx, "dlock_migrations"); err != nil {
 		return 0, err
-	}
-	if tables == 0 {
+	} else if !exists {
 		if err := versions.CreateVersionTable(ctx, tx); err != nil {
 			return 0, err
 		}
@@ -97,12 +111,8 @@ func (db *DB) storedVersion(ctx context.Context, tx *sql.Tx, versions goose.Stor
 	return stored, err
 }
 
-func (db *DB) runFile(ctx context.Context, tx *sql.Tx, name string) error {
-	script, err := migrations.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	for statement := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(db.schema.Replace(string(script))), ";"), ";") {
+func (db *DB) runScript(ctx context.Context, tx *sql.Tx, script string) error {
+	for statement := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(db.schema.Replace(script)), ";"), ";") {
 		if _, err := tx.ExecContext(ctx, statement); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/webapi"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -38,7 +38,7 @@ func ReadJSON[T any](c *gin.Context, limit int64) (body T, err error) {
 }
 
 var jsonKinds = map[reflect.Kind]string{
-	reflect.Int64: "a whole number", reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object",
+	reflect.Int64: "a whole number", reflect.String: "a string", reflect.Slice: "an array", reflect.Struct: "an object", reflect.Map: "an object",
 }
 
 func bodyError(err error) error {
@@ -49,7 +49,7 @@ func bodyError(err error) error {
 		}
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return &api.FieldError{Field: mismatch.Field, Reason: fmt.Sprintf("must be %s, not %.40s", jsonKinds[mismatch.Type.Kind()], mismatch.Value)}
+		return &webapi.FieldError{Field: mismatch.Field, Reason: fmt.Sprintf("must be %s, not %.40s", jsonKinds[mismatch.Type.Kind()], mismatch.Value)}
 	} else if ok {
 		err = fmt.Errorf("it is a JSON %.40s", mismatch.Value)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // jobWait is how long to wait for a job's lock. An instance may hold it briefly just
@@ -66,7 +67,7 @@ func (s *Jobs) runOnSchedule(job Job) {
 		case <-s.ctx.Done():
 			return
 		}
-		_, err := s.start(s.ctx, job, api.Schedule, new(api.TimeOf(due)))
+		_, err := s.start(s.ctx, job, api.Schedule, new(webapi.TimeOf(due)))
 		if err != nil && !errors.Is(err, api.ErrExists) && !errors.Is(err, dlock.ErrBusy) && s.ctx.Err() == nil {
 			s.log.Warn("a scheduled job did not start here", "job", job.Name, "cause", err)
 		}
@@ -88,12 +89,12 @@ func (s *Jobs) Start(ctx context.Context, by api.Actor, name string) (model.Run,
 	return run, err
 }
 
-func (s *Jobs) start(ctx context.Context, job Job, by api.Actor, scheduled *api.Time) (model.Run, error) {
+func (s *Jobs) start(ctx context.Context, job Job, by api.Actor, scheduled *webapi.Time) (model.Run, error) {
 	lease, err := s.locks.Mutex("job:"+job.Name, dlock.WithWaitTimeout(jobWait)).Lock(ctx)
 	if err != nil {
 		return model.Run{}, err
 	}
-	run := model.Run{ID: api.NewID(), Job: job.Name, StartedBy: by.Name, ScheduledAt: scheduled, StartedAt: api.Now(), Status: model.RunRunning}
+	run := model.Run{ID: api.NewID(), Job: job.Name, StartedBy: by.Name, ScheduledAt: scheduled, StartedAt: webapi.Now(), Status: model.RunRunning}
 	err = s.db.Fenced(ctx, lease, func(tx *store.Tx) error {
 		if err := tx.StartRun(run); err != nil || scheduled != nil {
 			return err
@@ -113,7 +114,7 @@ func (s *Jobs) start(ctx context.Context, job Job, by api.Actor, scheduled *api.
 
 func (s *Jobs) run(ctx context.Context, job Job, by api.Actor, run model.Run) {
 	report, err := job.Task(ctx, by)
-	run.Status, run.Report, run.EndedAt = model.RunSucceeded, report, api.Now()
+	run.Status, run.Report, run.EndedAt = model.RunSucceeded, report, webapi.Now()
 	if err != nil && ctx.Err() != nil {
 		run.Status = model.RunInterrupted
 	} else if err != nil {
@@ -134,7 +135,7 @@ func (s *Jobs) List(ctx context.Context) (page api.Page[model.Job], _ error) {
 		}
 		view := model.Job{Name: job.Name, Schedule: job.Schedule.String()}
 		if next := job.Schedule.Next(time.Now()); !next.IsZero() {
-			view.Next = api.TimeOf(next)
+			view.Next = webapi.TimeOf(next)
 		}
 		if len(runs.Items) > 0 {
 			view.Latest = &runs.Items[0]

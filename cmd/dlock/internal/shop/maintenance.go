@@ -10,6 +10,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // These are the tasks of the shop's jobs.
@@ -27,7 +28,7 @@ func (s *Orders) CancelUnpaid(ctx context.Context, by api.Actor) (report string,
 	if err != nil || settings.UnpaidMinutes == 0 {
 		return "", err
 	}
-	cutoff := api.Ago(time.Duration(settings.UnpaidMinutes) * time.Minute)
+	cutoff := webapi.Ago(time.Duration(settings.UnpaidMinutes) * time.Minute)
 	for {
 		ids, err := s.DB.OrdersIdleSince(ctx, model.Created, cutoff, batchSize)
 		if err != nil || len(ids) == 0 {
@@ -86,7 +87,7 @@ func (s *Settings) Prune(ctx context.Context, _ api.Actor) (report string, err e
 	if err != nil {
 		return "nothing deleted", err
 	}
-	history, audit := api.Ago(time.Duration(settings.HistoryDays)*day), api.Ago(time.Duration(settings.AuditDays)*day)
+	history, audit := webapi.Ago(time.Duration(settings.HistoryDays)*day), webapi.Ago(time.Duration(settings.AuditDays)*day)
 	count := func(deleted int64, failure error) int64 {
 		err = errors.Join(err, failure)
 		return deleted

@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // Orders places orders, and takes them through their statuses.
@@ -42,7 +43,7 @@ func (s *Orders) Place(ctx context.Context, items []model.Item, key model.Reques
 		}
 	}
 	if unknown, ok := errors.AsType[*model.UnknownProductError](err); ok {
-		err = &api.FieldError{Field: model.ItemField(model.IndexOf(items, unknown.SKU), "sku"), Reason: fmt.Sprintf("names no product: %q", unknown.SKU)}
+		err = &webapi.FieldError{Field: model.ItemField(model.IndexOf(items, unknown.SKU), "sku"), Reason: fmt.Sprintf("names no product: %q", unknown.SKU)}
 	}
 	return order, false, err
 }
@@ -79,7 +80,7 @@ func (s *Orders) Order(ctx context.Context, id string) (model.Order, error) {
 // List returns the settled orders that have status, or all if that is empty, newest first.
 func (s *Orders) List(ctx context.Context, status model.Status, w api.Window) (api.Page[model.Order], error) {
 	if status != "" && !slices.Contains(model.StoredStatuses, status) {
-		return api.Page[model.Order]{}, &api.FieldError{Field: "status", Reason: fmt.Sprint("must be one of ", model.StoredStatuses)}
+		return api.Page[model.Order]{}, &webapi.FieldError{Field: "status", Reason: fmt.Sprint("must be one of ", model.StoredStatuses)}
 	}
 	return s.DB.Orders(ctx, status, w)
 }
@@ -111,7 +112,7 @@ func changeStatus(tx *store.Tx, by api.Actor, order *model.Order, next model.Sta
 	if err := tx.Audit(by.Did("order."+string(next), order.ID, "it was "+string(order.Status))); err != nil {
 		return err
 	}
-	order.Status, order.UpdatedAt = next, api.Now()
+	order.Status, order.UpdatedAt = next, webapi.Now()
 	if err := tx.SaveStatus(*order); err != nil || next != model.Cancelled {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/lockconsole"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // A Log is the audit log in a database.
@@ -42,6 +44,16 @@ func (l Log) Record(ctx context.Context, entry api.AuditEntry, change func() err
 	return err
 }
 
+// Revoke takes a lock from one holder, unless that cannot be recorded.
+func (l Log) Revoke(ctx context.Context, locks *dlock.Client, by api.Actor, key, claim string) error {
+	holder, err := lockconsole.Holder(ctx, locks, key, claim)
+	if err != nil {
+		return err
+	}
+	entry := by.Did("lock.revoke", api.Printable(key), fmt.Sprintf("claim %s of %q, with token %d", api.Printable(claim), holder.Identity, holder.Token))
+	return l.Record(ctx, entry, func() error { return locks.Revoke(ctx, key, claim) })
+}
+
 // List returns the entries, newest first.
 func (l Log) List(ctx context.Context, w api.Window) (api.Page[api.AuditEntry], error) {
 	found, err := database.All[api.AuditEntry](l.DB.Read(ctx), `SELECT id, created_at, actor, action, target, detail, request_id
@@ -50,6 +62,6 @@ func (l Log) List(ctx context.Context, w api.Window) (api.Page[api.AuditEntry], 
 }
 
 // Prune deletes the entries from before cutoff, and returns how many.
-func (l Log) Prune(ctx context.Context, cutoff api.Time) (int64, error) {
+func (l Log) Prune(ctx context.Context, cutoff webapi.Time) (int64, error) {
 	return l.DB.DeleteInBatches(ctx, "dlock_audit", `SELECT id FROM dlock_audit WHERE created_at < ? ORDER BY id`, cutoff)
 }

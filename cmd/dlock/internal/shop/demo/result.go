@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // A Sale is what came of a plan. Sold and Left are read from the database afterwards.
 type Sale struct {
 	Plan
-	At   api.Time `json:"at"`
-	Took float64  `json:"took_ms"`
+	At   webapi.Time `json:"at"`
+	Took float64     `json:"took_ms"`
 
 	Sold    int64  `json:"sold"`
 	SoldOut int64  `json:"sold_out"` // buyers who were told so
@@ -26,7 +26,7 @@ type Sale struct {
 }
 
 func summarize(plan Plan, began time.Time, buyers []buyer, stored map[string]model.Order, left int64) Sale {
-	sale := Sale{Plan: plan, At: api.TimeOf(began), Left: left}
+	sale := Sale{Plan: plan, At: webapi.TimeOf(began), Left: left}
 	waits := make([]time.Duration, len(buyers))
 	for i, b := range buyers {
 		order, isStored := stored[b.order.ID]
@@ -46,7 +46,7 @@ func summarize(plan Plan, began time.Time, buyers []buyer, stored map[string]mod
 	}
 	slices.Sort(waits)
 	for percentile := range 101 {
-		sale.Waits = append(sale.Waits, api.Milliseconds(waits[(len(waits)-1)*percentile/100]))
+		sale.Waits = append(sale.Waits, webapi.Milliseconds(waits[(len(waits)-1)*percentile/100]))
 	}
 	sale.Took = sale.Waits[100]
 	return sale

@@ -16,6 +16,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const (
@@ -41,11 +42,11 @@ type Plan struct {
 func (p Plan) validate() error {
 	switch names := append([]string{unprotectedName}, strategy.Names...); {
 	case !slices.Contains(names, p.Strategy):
-		return &api.FieldError{Field: "strategy", Reason: "must be one of " + strings.Join(names, ", ")}
+		return &webapi.FieldError{Field: "strategy", Reason: "must be one of " + strings.Join(names, ", ")}
 	case p.Buyers < 1 || p.Buyers > maxBuyers:
-		return &api.FieldError{Field: "buyers", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
+		return &webapi.FieldError{Field: "buyers", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
 	case p.Stock < 1 || p.Stock > maxBuyers:
-		return &api.FieldError{Field: "stock", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
+		return &webapi.FieldError{Field: "stock", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
 	}
 	return nil
 }
@@ -96,7 +97,7 @@ func (s *Sales) sell(ctx context.Context, plan Plan) (Sale, error) {
 	var buying sync.WaitGroup
 	start, buyers := make(chan struct{}), make([]buyer, plan.Buyers)
 	for i := range buyers {
-		now := api.Now()
+		now := webapi.Now()
 		buyers[i].order = model.Order{ID: api.NewID(), Status: model.Created, Items: []model.Item{{SKU: model.FlashSaleSKU, Quantity: 1}}, CreatedAt: now, UpdatedAt: now}
 		buying.Go(func() {
 			<-start

@@ -13,6 +13,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/internal/webapi"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -67,13 +68,13 @@ func orderProblem(err error) error {
 	var tooFast *model.TooFastError
 	switch {
 	case errors.As(err, new(*model.OutOfStockError)):
-		return httpapi.NewProblem(http.StatusConflict, typeOutOfStock, "There is not enough stock", err.Error())
+		return webapi.NewProblem(http.StatusConflict, typeOutOfStock, "There is not enough stock", err.Error())
 	case errors.Is(err, model.ErrContended):
-		return httpapi.RetryAfter(time.Second, httpapi.NewProblem(http.StatusConflict, typeContended, "Other orders kept getting there first", nothingDone))
+		return httpapi.RetryAfter(time.Second, webapi.NewProblem(http.StatusConflict, typeContended, "Other orders kept getting there first", nothingDone))
 	case errors.Is(err, model.ErrQueueFull):
-		return httpapi.Unlogged(httpapi.RetryAfter(time.Second, httpapi.NewProblem(http.StatusServiceUnavailable, typeQueueFull, "The queue is full", nothingDone)))
+		return webapi.Unlogged(httpapi.RetryAfter(time.Second, webapi.NewProblem(http.StatusServiceUnavailable, typeQueueFull, "The queue is full", nothingDone)))
 	case errors.As(err, &tooFast):
-		return httpapi.RetryAfter(tooFast.RetryAfter, httpapi.NewProblem(http.StatusTooManyRequests, problem.TypeRateLimited, "The queue admits orders no faster", nothingDone))
+		return httpapi.RetryAfter(tooFast.RetryAfter, webapi.NewProblem(http.StatusTooManyRequests, problem.TypeRateLimited, "The queue admits orders no faster", nothingDone))
 	}
 	return err
 }

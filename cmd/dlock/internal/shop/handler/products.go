@@ -10,6 +10,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 func (h *Handler) listProducts(c *gin.Context) (api.Page[model.Product], error) {
@@ -62,9 +63,9 @@ func (h *Handler) readProduct(c *gin.Context) (model.Product, error) {
 	case err != nil:
 		return model.Product{}, err
 	case b.SKU != nil && inPath != "" && *b.SKU != inPath:
-		return model.Product{}, &api.FieldError{Field: "sku", Reason: "must be the one in the path"}
+		return model.Product{}, &webapi.FieldError{Field: "sku", Reason: "must be the one in the path"}
 	case b.Stock == nil:
-		return model.Product{}, &api.FieldError{Field: "stock", Reason: "is required"}
+		return model.Product{}, &webapi.FieldError{Field: "stock", Reason: "is required"}
 	default:
 		product := model.Product{SKU: *cmp.Or(b.SKU, &inPath), Name: b.Name, Stock: *b.Stock}
 		return product, product.Validate()

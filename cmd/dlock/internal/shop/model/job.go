@@ -1,25 +1,25 @@
 package model
 
-import "github.com/go-dlock/dlock/cmd/dlock/internal/api"
+import "github.com/go-dlock/dlock/internal/webapi"
 
 // A Job is work that the service does on a schedule.
 type Job struct {
-	Name     string   `json:"name"`
-	Schedule string   `json:"schedule"`
-	Next     api.Time `json:"next_at,omitzero"` // 0 if it runs only by hand
-	Latest   *Run     `json:"latest_run,omitempty"`
+	Name     string      `json:"name"`
+	Schedule string      `json:"schedule"`
+	Next     webapi.Time `json:"next_at,omitzero"` // 0 if it runs only by hand
+	Latest   *Run        `json:"latest_run,omitempty"`
 }
 
 // A Run is one time that a job ran.
 type Run struct {
-	ID          string    `json:"id"`
-	Job         string    `json:"job"`
-	StartedBy   string    `json:"started_by" db:"started_by"`
-	ScheduledAt *api.Time `json:"scheduled_at,omitempty" db:"scheduled_at"` // nil if it was started by hand
-	StartedAt   api.Time  `json:"started_at" db:"started_at"`
-	EndedAt     api.Time  `json:"ended_at,omitzero" db:"ended_at"`
-	Status      RunStatus `json:"status"`
-	Report      string    `json:"report"` // what it did, or why it failed
+	ID          string       `json:"id"`
+	Job         string       `json:"job"`
+	StartedBy   string       `json:"started_by" db:"started_by"`
+	ScheduledAt *webapi.Time `json:"scheduled_at,omitempty" db:"scheduled_at"` // nil if it was started by hand
+	StartedAt   webapi.Time  `json:"started_at" db:"started_at"`
+	EndedAt     webapi.Time  `json:"ended_at,omitzero" db:"ended_at"`
+	Status      RunStatus    `json:"status"`
+	Report      string       `json:"report"` // what it did, or why it failed
 }
 
 // A RunStatus is where a run stands.

@@ -8,18 +8,19 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const maxItems = 100
 
 // An Order is a request for stock. It has that stock while it is created, paid or shipped.
 type Order struct {
-	ID        string   `json:"id"`
-	Status    Status   `json:"status"`
-	Reason    string   `json:"reason,omitempty"` // why it was rejected, or has failed
-	Items     []Item   `json:"items"`            // one for each product
-	CreatedAt api.Time `json:"created_at" db:"created_at"`
-	UpdatedAt api.Time `json:"updated_at" db:"updated_at"`
+	ID        string      `json:"id"`
+	Status    Status      `json:"status"`
+	Reason    string      `json:"reason,omitempty"` // why it was rejected, or has failed
+	Items     []Item      `json:"items"`            // one for each product
+	CreatedAt webapi.Time `json:"created_at" db:"created_at"`
+	UpdatedAt webapi.Time `json:"updated_at" db:"updated_at"`
 
 	Fingerprint string `json:"-"` // of its RequestKey
 }
@@ -37,13 +38,13 @@ type RequestKey struct {
 	Fingerprint string // of the request's body
 }
 
-// NewOrder returns an order for items, or a [*api.FieldError]. Its id follows from
+// NewOrder returns an order for items, or a [*webapi.FieldError]. Its id follows from
 // key, so the table's primary key keeps a repeat from being stored.
 func NewOrder(items []Item, key RequestKey) (Order, error) {
 	if err := validateItems(items); err != nil {
 		return Order{}, err
 	}
-	id, now := api.NewID(), api.Now()
+	id, now := api.NewID(), webapi.Now()
 	if key.ID != "" {
 		id = uuid.NewSHA1(uuid.Nil, []byte(key.ID)).String()
 	}
@@ -58,7 +59,7 @@ func (o Order) ItemsBySKU() []Item {
 
 func validateItems(items []Item) error {
 	if len(items) == 0 || len(items) > maxItems {
-		return &api.FieldError{Field: "items", Reason: fmt.Sprintf("must list from 1 to %d items", maxItems)}
+		return &webapi.FieldError{Field: "items", Reason: fmt.Sprintf("must list from 1 to %d items", maxItems)}
 	}
 	for i, item := range items {
 		if err := cmp.Or(checkSKU(ItemField(i, "sku"), item.SKU), checkRange(ItemField(i, "quantity"), item.Quantity, 1, maxUnits)); err != nil {

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const (
@@ -28,7 +28,7 @@ type Product struct {
 	Stock int64  `json:"stock"`
 }
 
-// Validate returns a [*api.FieldError] unless p may be stored.
+// Validate returns a [*webapi.FieldError] unless p may be stored.
 func (p Product) Validate() error {
 	return cmp.Or(checkSKU("sku", p.SKU), checkText("name", p.Name, maxNameLength), checkRange("stock", p.Stock, 0, maxUnits))
 }
@@ -39,7 +39,7 @@ type Adjustment struct {
 	AddStock int64   `json:"add_stock"` // which may be negative
 }
 
-// Validate returns a [*api.FieldError] unless a could suit some product.
+// Validate returns a [*webapi.FieldError] unless a could suit some product.
 func (a Adjustment) Validate() error {
 	if a.Name != nil {
 		if err := checkText("name", *a.Name, maxNameLength); err != nil {
@@ -49,7 +49,7 @@ func (a Adjustment) Validate() error {
 	return checkRange("add_stock", a.AddStock, -maxUnits, maxUnits)
 }
 
-// Apply returns p as adjusted, or a [*api.FieldError].
+// Apply returns p as adjusted, or a [*webapi.FieldError].
 func (a Adjustment) Apply(p Product) (Product, error) {
 	adjusted := Product{SKU: p.SKU, Name: *cmp.Or(a.Name, &p.Name), Stock: p.Stock + a.AddStock}
 	return adjusted, checkRange("add_stock", a.AddStock, -p.Stock, max(0, maxUnits-p.Stock))
@@ -64,11 +64,11 @@ func checkSKU(field, sku string) error {
 	}
 	switch {
 	case strings.TrimSpace(sku) != sku:
-		return &api.FieldError{Field: field, Reason: "must not begin or end with a space"}
+		return &webapi.FieldError{Field: field, Reason: "must not begin or end with a space"}
 	case sku == "." || sku == "..":
-		return &api.FieldError{Field: field, Reason: `must not be "." or "..", which a URL's path cannot have`}
+		return &webapi.FieldError{Field: field, Reason: `must not be "." or "..", which a URL's path cannot have`}
 	case sku == FlashSaleSKU:
-		return &api.FieldError{Field: field, Reason: "is reserved for the demo"}
+		return &webapi.FieldError{Field: field, Reason: "is reserved for the demo"}
 	}
 	return nil
 }
@@ -76,18 +76,18 @@ func checkSKU(field, sku string) error {
 func checkText(field, text string, maxLength int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
-		return &api.FieldError{Field: field, Reason: "is required"}
+		return &webapi.FieldError{Field: field, Reason: "is required"}
 	case utf8.RuneCountInString(text) > maxLength:
-		return &api.FieldError{Field: field, Reason: fmt.Sprintf("must have at most %d characters", maxLength)}
+		return &webapi.FieldError{Field: field, Reason: fmt.Sprintf("must have at most %d characters", maxLength)}
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return &api.FieldError{Field: field, Reason: "must be UTF-8 text without control characters"}
+		return &webapi.FieldError{Field: field, Reason: "must be UTF-8 text without control characters"}
 	}
 	return nil
 }
 
 func checkRange(field string, n, least, most int64) error {
 	if n < least || n > most {
-		return &api.FieldError{Field: field, Reason: fmt.Sprintf("must be from %d to %d", least, most)}
+		return &webapi.FieldError{Field: field, Reason: fmt.Sprintf("must be from %d to %d", least, most)}
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ type Settings struct {
 	AuditDays     int64 `json:"audit_days" db:"audit_days"`
 }
 
-// Validate returns a [*api.FieldError] unless s may be stored.
+// Validate returns a [*webapi.FieldError] unless s may be stored.
 func (s Settings) Validate() error {
 	const maxDays = 36500
 	return cmp.Or(

@@ -9,6 +9,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const selectOrders = `SELECT id, status, reason, fingerprint, created_at, updated_at FROM dlock_orders`
@@ -46,7 +47,7 @@ func (tx *Tx) SaveStatus(o model.Order) error {
 func (s *Store) Orders(ctx context.Context, status model.Status, w api.Window) (api.Page[model.Order], error) {
 	createdAt, id := int64(math.MaxInt64), ""
 	if _, err := fmt.Sscan(w.After, &createdAt, &id); w.After != "" && err != nil {
-		return api.Page[model.Order]{}, &api.FieldError{Field: "after", Reason: "is not a cursor that this list gave"}
+		return api.Page[model.Order]{}, &webapi.FieldError{Field: "after", Reason: "is not a cursor that this list gave"}
 	}
 	// MySQL uses no index for a comparison of pairs.
 	query, args := selectOrders+` WHERE created_at <= ? AND (created_at < ? OR id < ?)`, []any{createdAt, createdAt, id}
@@ -60,7 +61,7 @@ func (s *Store) Orders(ctx context.Context, status model.Status, w api.Window) (
 const selectIdleOrders = `SELECT id FROM dlock_orders WHERE status = ? AND created_at < ? AND updated_at < ? ORDER BY created_at`
 
 // OrdersIdleSince returns the ids of up to limit orders that have had status since before cutoff.
-func (s *Store) OrdersIdleSince(ctx context.Context, status model.Status, cutoff api.Time, limit int) ([]string, error) {
+func (s *Store) OrdersIdleSince(ctx context.Context, status model.Status, cutoff webapi.Time, limit int) ([]string, error) {
 	return database.All[string](s.Read(ctx), selectIdleOrders+` LIMIT ?`, status, cutoff, cutoff, limit)
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const selectProducts = `SELECT sku, name, (SELECT SUM(units) FROM dlock_stock s WHERE s.sku = p.sku) AS stock FROM dlock_products p`
@@ -44,7 +45,7 @@ func (tx *Tx) RecordAdjustment(key model.RequestKey) (isRepeat bool, err error) 
 	case err != nil:
 		return false, err
 	case len(earlier) == 0:
-		return false, tx.Exec(`INSERT INTO dlock_adjustments (id, fingerprint, created_at) VALUES (?, ?, ?)`, key.ID, key.Fingerprint, api.Now())
+		return false, tx.Exec(`INSERT INTO dlock_adjustments (id, fingerprint, created_at) VALUES (?, ?, ?)`, key.ID, key.Fingerprint, webapi.Now())
 	case earlier[0] != key.Fingerprint:
 		return false, api.ErrKeyReused
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
 	"github.com/go-dlock/dlock/guard/ratelimit"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 // A Queue keeps messages until they are removed, and delivers each at least once.
@@ -56,7 +57,7 @@ func NewBacklog(cfg BacklogConfig) *Backlog { return &Backlog{cfg, make(chan str
 type payload struct {
 	Format      int          `json:"format"`
 	Items       []model.Item `json:"items"`
-	CreatedAt   api.Time     `json:"created_at"`
+	CreatedAt   webapi.Time  `json:"created_at"`
 	Fingerprint string       `json:"fingerprint"`
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const (
@@ -107,7 +108,7 @@ func (b *Backlog) settle(ctx context.Context, m model.Message) error {
 	if err != nil {
 		return err
 	}
-	order.Status, order.UpdatedAt = model.Created, api.Now()
+	order.Status, order.UpdatedAt = model.Created, webapi.Now()
 	_, err = atomic{b.DB}.Place(ctx, order)
 	if model.IsRefusal(err) {
 		order.Status, order.Reason = model.Rejected, err.Error()
