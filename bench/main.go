@@ -52,6 +52,7 @@ var scenarios = []scenario{
 	{"backends", (*lab).everyBackend},
 	{"sql", (*lab).inSQL},
 	{"middleware", (*lab).middleware},
+	{"http", (*lab).overHTTP},
 	{"listing", (*lab).listing},
 	{"observers", (*lab).observers},
 	{"ladder", (*lab).ladder},

@@ -11,9 +11,9 @@ import (
 
 // A package may import those of its own layer, and of later ones.
 var layers = []string{
-	`^cmd/dlock$`, `^cmd/dlock/internal/cli`, `^cmd/dlock/internal/admin`, `^cmd/dlock/internal/(console|shop|demoapps)`,
+	`^cmd/dlock$`, `^cmd/dlock/internal/cli`, `^cmd/dlock/internal/admin`, `^cmd/dlock/internal/(leases|shop|demoapps)`,
 	`^cmd/dlock/internal/access`, `^cmd/dlock/internal/(database|httpapi)`, `^cmd/`, `^internal/(testenv|supervise|display)`,
-	`^(middleware|observe)/`, `^guard/`, `^internal/(trywait|fencedtx)`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
+	`^console`, `^internal/lockconsole`, `^internal/(webapi|lockview)`, `^(middleware|observe)/`, `^guard/`, `^internal/(trywait|fencedtx)`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
 }
 
 func layerOf(path string) int {
@@ -41,6 +41,11 @@ func TestImportsPointOneWay(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestConsoleImportsNoOtherModule(t *testing.T) {
+	modules := strings.Fields(run(t, root, alone, "go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./console"))
+	testenv.Equal(t, "its modules", strings.Join(slices.Compact(modules), " "), module)
 }
 
 // Even the tests of these packages count, since "go mod tidy" fetches what those import.

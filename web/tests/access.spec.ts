@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import { createServer, request } from "node:http";
-import type { AddressInfo } from "node:net";
-import { button, call, confirm, expect, go, row, signIn, test, topDialog } from "./fixtures";
+import { balancer, button, call, confirm, expect, go, row, signIn, test, topDialog } from "./fixtures";
 
 test("the printed link signs in once, and leaves no secret behind", async ({ page, context, deployment, expected }) => {
   const service = await deployment.serve();
@@ -27,29 +24,23 @@ test("the printed link signs in once, and leaves no secret behind", async ({ pag
 test("it works under a prefix, behind a proxy that alternates between instances", async ({ page, deployment }) => {
   await deployment.startRedis();
   const instances = [await deployment.serve(), await deployment.serve()];
-  const turns = new Map<string, number>();
-  const proxy = createServer((incoming, outgoing) => {
-    const path = incoming.url?.replace("/locks/", "/") ?? "";
-    turns.set(path, (turns.get(path) ?? 0) + 1);
-    const upstream = instances[(turns.get(path) ?? 0) % 2]?.url + path;
-    const forwarded = request(upstream, { method: incoming.method, headers: incoming.headers }, (answer) =>
-      answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers)),
-    );
-    incoming.pipe(forwarded).on("error", () => outgoing.destroy());
-  }).unref();
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const url = await balancer(
+    "/locks",
+    instances.map(({ url }) => url),
+  );
 
-  await page.goto(`http://127.0.0.1:${(proxy.address() as AddressInfo).port}/locks/#${instances[0]?.link.split("#")[1]}`);
+  await page.goto(`${url}/#${instances[0]?.link.split("#")[1]}`);
   const choices = page.getByRole("group", { name: "This instance" }).getByRole("button");
   await expect(choices).toHaveCount(2);
   await choices.last().click();
   await expect(page.getByText("Only the calls made by")).toContainText(await choices.last().innerText());
   await go(page, "Tokens");
   await button(page, "New token").click();
-  await page.getByLabel("Name").fill("ann");
+  await page.getByLabel("Name").fill("etl");
+  await page.getByRole("radio", { name: "Locker" }).check();
+  await page.getByLabel("Key prefixes").fill("jobs:, import:");
   await confirm(page, "Create");
-  await expect(row(page, "ann")).toBeAttached();
-  proxy.close();
+  await expect(row(page, "etl")).toContainText("Locker jobs:, import:");
 });
 
 test("tokens are made, reset and removed, even one's own", async ({ page, deployment, expected }) => {

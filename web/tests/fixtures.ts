@@ -1,11 +1,12 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { connect } from "node:net";
+import { createServer, request } from "node:http";
+import { type AddressInfo, connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
-import { command } from "./build-command";
+import { command, editor } from "./build-command";
 
 export { expect };
 
@@ -41,7 +42,7 @@ export class Deployment {
 
   private start(program: string, ...args: string[]) {
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("DLOCK_")));
-    const started = new Process(spawn(program, args, { cwd: this.dir, env }));
+    const started = new Process(spawn(program, args, { cwd: this.dir, env: { ...env, PORT: "0", JWT_SECRET: "secret" } }));
     this.processes.push(started);
     return started;
   }
@@ -69,6 +70,13 @@ export class Deployment {
     const printed = (pattern: RegExp) => process.output.match(pattern)?.[1] ?? "";
     this.token ||= printed(/Admin token.*: (\S+)/);
     return { process, url: printed(/Listening on (\S+)/), link: printed(/Console.*: (\S+)/), token: this.token };
+  }
+
+  /** Starts an instance of examples/editor, and returns its address. */
+  async editor() {
+    const process = this.start(editor);
+    await process.awaitOutput(/Listening on \S+\n/);
+    return { process, url: process.output.match(/Listening on (\S+)/)?.[1] ?? "" };
   }
 
   /** Has another process take a lock, or queue for it, until that is killed. */
@@ -137,6 +145,23 @@ export async function call<T>({ url, token }: Service, method: string, path: str
 export async function signIn(page: Page, token: string) {
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
+}
+
+/** Serves `urls` under `prefix`. They take turns at each path. */
+export async function balancer(prefix: string, urls: string[]) {
+  const turns = new Map<string, number>();
+  const proxy = createServer((incoming, outgoing) => {
+    if (!incoming.url?.startsWith(`${prefix}/`)) return void outgoing.writeHead(404).end();
+    const path = incoming.url.slice(prefix.length);
+    turns.set(path, (turns.get(path) ?? 0) + 1);
+    const upstream = urls[(turns.get(path) ?? 0) % urls.length] + path;
+    const forwarded = request(upstream, { method: incoming.method, headers: incoming.headers }, (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers)),
+    );
+    incoming.pipe(forwarded).on("error", () => outgoing.destroy());
+  }).unref();
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${(proxy.address() as AddressInfo).port}${prefix}`;
 }
 
 /** Something for a test to hold up, until it opens. */
