@@ -76,8 +76,12 @@ func (svc service) dial() (caller, error) {
 	return caller{svc, conn, bufio.NewReader(conn)}, err
 }
 
-func (c caller) post(route, body string) (answer []byte, _ error) {
-	const request = "POST /api/v1/leases%s HTTP/1.1\r\nHost: dlock\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s"
+func (c caller) post(route, body string) ([]byte, error) {
+	return c.send("POST /api/v1/leases"+route, body)
+}
+
+func (c caller) send(route, body string) (answer []byte, _ error) {
+	const request = "%s HTTP/1.1\r\nHost: dlock\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s"
 	if _, err := fmt.Fprintf(c.conn, request, route, c.token, len(body), body); err != nil {
 		return nil, err
 	}
@@ -142,6 +146,11 @@ func (l *lab) httpCycle(ctx context.Context, svc service, locks *dlock.Client) e
 			return errors.Join(err, locks.Release(context.WithoutCancel(ctx), ticket))
 		},
 		func(context.Context, int) error { return c.cycle("k", 0) },
+		func(context.Context, int) error {
+			_, first := c.send("GET /ping", "")
+			_, second := c.send("GET /ping", "")
+			return errors.Join(first, second)
+		},
 	}
 	medians, err := l.interleave(ctx, len(cycles), func(i int) (figures, error) {
 		var err error
@@ -155,7 +164,7 @@ func (l *lab) httpCycle(ctx context.Context, svc service, locks *dlock.Client) e
 	if err != nil {
 		return err
 	}
-	printTable("One caller's cycle", []column{{"µs", 0}, {"Redis µs", 0}}, []string{"a lease", "a ticket", "over HTTP"}, medians)
+	printTable("One caller's cycle", []column{{"µs", 0}, {"Redis µs", 0}}, []string{"a lease", "a ticket", "over HTTP", "two pings"}, medians)
 	wantAtMost("over HTTP against a ticket in the library", medians[2][0]/medians[1][0], 3)
 	wantAtMost("over HTTP against a lease in the library", medians[2][0]/medians[0][0], 3)
 	return nil

@@ -16,7 +16,7 @@ const (
 
 // tokenWithHash returns a token, or [ErrNoToken].
 func (a *Access) tokenWithHash(ctx context.Context, sha256 string) (Token, error) {
-	t, err := database.One[Token](a.DB.Read(ctx), selectTokens+` WHERE sha256 = ?`, sha256)
+	t, err := database.Lookup[Token](ctx, a.DB, selectTokens+` WHERE sha256 = ?`, sha256)
 	return t, database.OrMissing(err, ErrNoToken)
 }
 

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
@@ -52,7 +53,11 @@ type Token struct {
 }
 
 // isTokenName reports whether a token could have name.
-var isTokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,63}$`).MatchString
+func isTokenName(name string) bool {
+	return utf8.RuneCountInString(name) <= 64 && tokenName.MatchString(name)
+}
+
+var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]*$`) // with a count in it, it would take 3 MB
 
 // Validate returns a [*webapi.FieldError] unless t may be stored.
 func (t Token) Validate() error {

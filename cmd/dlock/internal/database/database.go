@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -40,6 +41,7 @@ type DB struct {
 	limitTx string // the statement that each transaction starts with, if any
 
 	reads, writes *sqlx.DB // the same, except on SQLite
+	lookups       sync.Map // of *sqlx.Stmt, by their text; closing the pool closes them
 	closers       []io.Closer
 }
 

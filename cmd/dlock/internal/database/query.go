@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/go-dlock/dlock/guard/sqlfence"
 )
 
 // A Querier runs queries, which have "?" for each argument. It is a [*Tx], or what [DB.Read] returns.
@@ -38,6 +40,25 @@ func One[T any](q Querier, query string, args ...any) (row T, err error) {
 		return sqlx.GetContext(ctx, db, &row, db.Rebind(query), args...)
 	})
 	return row, err
+}
+
+// Lookup is [One] for a query by a unique key that every request makes. On SQLite, parsing
+// it and watching ctx would each take longer than the reading, which waits for no writer.
+func Lookup[T any](ctx context.Context, db *DB, query, key string) (row T, _ error) {
+	if db.fence != sqlfence.SQLite {
+		return One[T](db.Read(ctx), query, key)
+	}
+	ctx = context.WithoutCancel(ctx)
+	stmt, found := db.lookups.Load(query)
+	if !found {
+		prepared, err := db.reads.PreparexContext(ctx, query)
+		if err != nil {
+			return row, classify(err)
+		}
+		stmt, _ = db.lookups.LoadOrStore(query, prepared)
+	}
+	err := stmt.(*sqlx.Stmt).GetContext(ctx, &row, key)
+	return row, classify(err)
 }
 
 // All returns the rows that query selects.

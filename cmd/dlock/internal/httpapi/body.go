@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 	"golang.org/x/text/encoding"
@@ -21,9 +23,17 @@ import (
 // ReadJSON decodes the request's body. Gin's binding would pass over a misspelt
 // field, and over whatever follows the first value.
 func ReadJSON[T any](c *gin.Context, limit int64) (body T, err error) {
-	limited := http.MaxBytesReader(c.Writer, c.Request.Body, limit)
-	// Files saved on Windows start with a byte order mark.
-	decoder := json.NewDecoder(transform.NewReader(limited, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)))
+	text, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // files saved on Windows start with a byte order mark
+	}
+	if err == nil && !utf8.Valid(text) {
+		err = encoding.ErrInvalidUTF8
+	}
+	if err != nil {
+		return body, bodyError(err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil {
 		return body, bodyError(err)
