@@ -116,7 +116,9 @@ func TestTicketOutlivesAProcessThatDiesUsingIt(t *testing.T) {
 		ticket := locktest.TakeTicket(r, r.client.Mutex("k"))
 		locktest.Resume(r, r.client, ticket)
 		testenv.OK(r, r.client.Close())
-		testenv.OK(r, locktest.Resume(r, r.rival, ticket).Unlock())
+		pass(ttl * 3 / 4)
+		_, err := r.rival.Resume(r.Context(), ticket, dlock.WithWaitTimeout(time.Millisecond))
+		testenv.OK(r, err)
 	})
 }
 

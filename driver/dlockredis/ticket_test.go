@@ -83,3 +83,12 @@ func TestRedlockTicketHasOneTokenAndOutlastsAMinority(t *testing.T) {
 	proxies[0].Apply(nil)
 	testenv.Await(t, "the server that was away is clear of it", func() bool { return p[0].rdb.Exists(t.Context(), "lock:k").Val() == 0 })
 }
+
+// Users keep tickets in their databases, so neither text here may ever change.
+func TestStoredTicketIsHonoured(t *testing.T) {
+	const ticket = "dlock-ticket1_eyJucyI6NjAwMDAwMDAwMDAsImMiOlt7ImsiOiJhbTlpY3pwaCIsInMiOiJNSjdaRlgyNUlEMkw3QVY2M1pEQTdRR1ZTSiIsImkiOiJi" +
+		"ZjI5NDQ1ZTBiYTQ2Njc3NGVmMmVlY2U2NzJhOWNhNSIsInQiOjE3OTg1ODE0NjM4MjA2NjZ9XX0"
+	r := newRig(t)
+	r.do("set", "lock:jobs:a", `dlock1 bf29445e0ba466774ef2eece672a9ca5 x 0 60000 {"ticket":"WX3E4P5JVFA5RFINKR4IF3DH2TCYNQ3A","identity":"etl"} 1798581463820666`)
+	testenv.Equal(t, "the token", locktest.Resume(t, r.client(longTTL), ticket).Token(), 1798581463820666)
+}
