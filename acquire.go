@@ -120,11 +120,12 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 			req.Nesting = &nested.Nesting
 		}
 	}
-	claim, err := locker.claim(req)
+	h := &hold{client: c, key: key, clock: renewal.Clock{Length: locker.ttl}}
+	claim, err := locker.claim(h, req)
 	if err != nil {
 		return err
 	}
-	h := &hold{client: c, key: key, claim: claim, clock: renewal.Clock{Length: locker.ttl}}
+	h.claim = claim
 	if err := l.beginClaim(h, nested); err != nil {
 		return err
 	}

@@ -28,15 +28,15 @@ type Locker struct {
 
 // A claimSource stands between a Locker and the backend.
 type claimSource interface {
-	claim(driver.Request) (driver.Claim, error)
+	claim(*hold, driver.Request) (driver.Claim, error)
 
 	// mayEnter reports whether to re-enter a hold that the context carries. Client.mu is held.
 	mayEnter(*hold) (bool, error)
 }
 
-func (l *Locker) claim(req driver.Request) (driver.Claim, error) {
+func (l *Locker) claim(h *hold, req driver.Request) (driver.Claim, error) {
 	if l.source != nil {
-		return l.source.claim(req)
+		return l.source.claim(h, req)
 	}
 	return l.client.backend.Claim(req)
 }

@@ -52,14 +52,15 @@ func (r *resumption) mayEnter(h *hold) (bool, error) {
 	return isResumed && outer.ticket == r.ticketFor(h.key), nil
 }
 
-func (r *resumption) claim(req driver.Request) (driver.Claim, error) {
-	return &resumedClaim{resumption: r, ticket: r.ticketFor(req.Key)}, nil
+func (r *resumption) claim(h *hold, req driver.Request) (driver.Claim, error) {
+	return &resumedClaim{resumption: r, hold: h, ticket: r.ticketFor(req.Key)}, nil
 }
 
 // A resumedClaim is one use of a ticket's claim. While that lasts, the store lets
 // nobody else use the claim or remove it.
 type resumedClaim struct {
 	*resumption
+	hold    *hold
 	ticket  driver.Ticket
 	user    string // empty if the store has no use of ours; fixed once Acquire has returned
 	granted bool
@@ -86,8 +87,9 @@ func (r *resumedClaim) Acquire(ctx context.Context) (grant driver.Grant, err err
 		r.user = rand.Text()
 		grant, err = r.use(ctx, r.term())
 		if errors.Is(err, ErrBusy) {
-			_, _ = r.use(context.WithoutCancel(ctx), 0) // a minority of a Redlock's servers may have agreed
-			r.user = ""
+			if _, err := r.use(ctx, 0); err == nil { // a minority of a Redlock's servers may have agreed
+				r.user = ""
+			}
 		}
 		return err
 	})
@@ -149,13 +151,14 @@ func (r *resumedClaim) leave() error {
 	return c.remove(ctx, r.ticket, r.user)
 }
 
-// releaseOnUnlock reports whether a lease of this client has resumed t, and will release it.
+// releaseOnUnlock reports whether a live lease of this client has resumed t, and will release it.
 func (c *Client) releaseOnUnlock(t driver.Ticket) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.resumed[t]
-	if r != nil {
-		r.ending = true
+	if r == nil || r.hold.users == 0 { // a lease that is lost may never be unlocked
+		return false
 	}
-	return r != nil
+	r.ending = true
+	return true
 }

@@ -101,12 +101,11 @@ func TestLateRemovalsLeaveAResumedLeaseBe(t *testing.T) {
 		r.store.Divert(memtest.Renew, memtest.Fail(dlock.ErrUnavailable))
 		current := locktest.Resume(r, r.rival, ticket) // once the other has run out
 		testenv.Is(r, late(), dlock.ErrBusy)
-		testenv.OK(r, r.client.Release(r.Context(), ticket))
+		released := r.inBackground(func() error { return r.client.Release(r.Context(), ticket) })
 		testenv.Is(r, stale.Unlock(), dlock.ErrLost)
 		locktest.WantBusy(r, r.rival.Mutex("k"))
 
-		testenv.OK(r, current.Unlock())
-		pass(time.Second)
+		testenv.OK(r, errors.Join(current.Unlock(), <-released))
 		locktest.WantFree(r, r.rival.Mutex("k"))
 	})
 }

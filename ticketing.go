@@ -48,7 +48,7 @@ var errTicketInside = fmt.Errorf("%w: the context holds this key, and a ticket c
 
 func (*issuance) mayEnter(*hold) (bool, error) { return false, errTicketInside }
 
-func (i *issuance) claim(req driver.Request) (driver.Claim, error) {
+func (i *issuance) claim(_ *hold, req driver.Request) (driver.Claim, error) {
 	c := &issuedClaim{issuance: i, ticketClaim: ticketClaim{Key: []byte(req.Key), Secret: rand.Text()}}
 	req.Ticket = i.forBackend(c.ticketClaim).Digest
 	var err error

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"path"
@@ -46,7 +45,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // serve goes by the end of the path as it was sent, so it need not know where it is mounted.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
-	sent, _, _ := strings.Cut(cmp.Or(r.RequestURI, r.URL.EscapedPath()), "?")
+	sent := lockconsole.SentPath(r)
 	dir, name := path.Split(sent)
 	route := sent[max(0, strings.LastIndex(sent, "/api/v1/")):]
 	switch {
@@ -67,9 +66,8 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		return lockconsole.ServeAsset(w, r, name)
 	case strings.HasPrefix(route, "/api/v1/") && !strings.Contains(r.Header.Get("Accept"), "text/html"):
 		return webapi.ErrNoRoute
-	default: // http.Redirect would make the address absolute, and lose a proxy's prefix
-		w.Header().Set("Location", "./"+name+"/")
-		w.WriteHeader(http.StatusFound)
+	default:
+		lockconsole.AddSlash(w, r)
 	}
 	return nil
 }

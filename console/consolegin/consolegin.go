@@ -15,11 +15,13 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/console"
+	"github.com/go-dlock/dlock/internal/lockconsole"
 )
 
 type ginKey struct{}
 
-// Mount adds the routes of [console.New]'s handler under path.
+// Mount adds the routes of [console.New]'s handler under path. Gin panics, as for any
+// route, if they conflict with a wildcard.
 //
 // signIn is the app's middleware that finds the user. It runs for data, but not for
 // the page, which a browser asks for without a token in its headers. So if the
@@ -39,9 +41,16 @@ func Mount(router gin.IRouter, path string, client *dlock.Client, user func(*gin
 	data := append(slices.Clip(signIn), serve)
 
 	group := router.Group(strings.TrimSuffix(path, "/"))
-	group.GET("/", serve).GET("/assets/:file", serve).GET("/session", data...).GET("/api/v1/*route", data...).POST("/api/v1/*route", data...)
+	group.GET("/", serve).GET("/session", data...).GET("/api/v1/*route", data...).POST("/api/v1/*route", data...)
+	group.GET("/assets/:file", func(c *gin.Context) {
+		if c.Param("file") == "session" { // the handler would take it for the route that needs signIn
+			c.Status(http.StatusNotFound)
+		} else {
+			serve(c)
+		}
+	})
 	if !strings.HasSuffix(group.BasePath(), "/") {
-		group.GET("", serve) // Gin's own redirect would lose a proxy's prefix
+		group.GET("", func(c *gin.Context) { lockconsole.AddSlash(c.Writer, c.Request) })
 	}
 	return nil
 }

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
+	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 )
@@ -64,10 +66,17 @@ func TestTicketsWorkOnWhenRedisIsFull(t *testing.T) {
 	testenv.Equal(t, "keys", len(r.keys()), 0)
 }
 
+// patient has a ticket's ballot wait for every server, however busy the machine is.
+func patient(b *Redlock) {
+	for _, m := range b.redlock.Members {
+		m.MinWait = testenv.Patience
+	}
+}
+
 func TestRedlockTicketHasOneTokenAndOutlastsAMinority(t *testing.T) {
 	p := newPanel(t, 3)
 	backend, proxies := p.backend(Config{})
-	backend.redlock.Members[2].MinWait = testenv.Patience
+	patient(backend)
 	client := locktest.NewClient(t, backend, dlock.Config{TTL: longTTL})
 	p[2].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro())
 	proxies[2].Apply(testenv.Delay(10 * time.Millisecond))
@@ -81,7 +90,77 @@ func TestRedlockTicketHasOneTokenAndOutlastsAMinority(t *testing.T) {
 	testenv.OK(t, client.Release(t.Context(), ticket))
 	testenv.Is(t, client.Extend(t.Context(), ticket), dlock.ErrLost)
 	proxies[0].Apply(nil)
-	testenv.Await(t, "the server that was away is clear of it", func() bool { return p[0].rdb.Exists(t.Context(), "lock:k").Val() == 0 })
+	p.awaitNoTicket()
+}
+
+func (p panel) awaitNoTicket() {
+	for _, r := range p {
+		testenv.Await(r, "the server is clear of it", func() bool { return r.rdb.Exists(r.Context(), "lock:k").Val() == 0 })
+	}
+}
+
+func TestLateCopiesOfABallotDoNotRestoreATicket(t *testing.T) {
+	p := newPanel(t, 3)
+	client, proxies := p.client(Config{}, longTTL)
+	locktest.WantFree(t, client.Mutex("k"))
+	p.awaitEmpty()
+	arrive := make(chan struct{})
+	for _, proxy := range proxies {
+		proxy.Once(requestFor(protocol.Try), func(c *testenv.Chunk) bool {
+			c.HangUp()
+			return testenv.HoldUntil(arrive)(c)
+		})
+	}
+	ticket, err := client.Mutex("k").Ticket(t.Context())
+	testenv.OK(t, err)
+	testenv.OK(t, client.Release(t.Context(), ticket))
+	p.awaitNoTicket()
+	close(arrive)
+	for _, r := range p {
+		r.awaitQuiet()
+	}
+	locktest.WantFree(t, client.Mutex("k"))
+}
+
+// A splitTicket is in use on the first server alone.
+type splitTicket struct {
+	backend *Redlock
+	client  *dlock.Client
+	proxies []*testenv.Proxy
+	ticket  dlock.Ticket
+	use     driver.Ticket
+}
+
+func (p panel) splitTicket(t *testing.T) (s splitTicket) {
+	s.backend, s.proxies = p.backend(Config{})
+	patient(s.backend)
+	s.client = locktest.NewClient(t, s.backend, dlock.Config{TTL: longTTL})
+	s.ticket = locktest.TakeTicket(t, s.client.Mutex("k"))
+	holder := locktest.Inspect(t, s.client, "k").Holders[0]
+	s.use = driver.Ticket{Key: "k", ID: protocol.IDOnMember(holder.ID, 0), Digest: holder.Ticket, Token: s.ticket.Token(), TTL: longTTL, User: "A", UseFor: longTTL}
+	_, err := s.backend.redlock.Members[0].ExtendTicket(t.Context(), s.use)
+	testenv.OK(t, err)
+	return s
+}
+
+func TestRedlockTicketLeavesAServerWhoseUseEndsLate(t *testing.T) {
+	p := newPanel(t, 3)
+	s := p.splitTicket(t)
+	testenv.OK(t, s.client.Release(t.Context(), s.ticket))
+	s.use.UseFor = 0
+	_, err := s.backend.redlock.Members[0].ExtendTicket(t.Context(), s.use)
+	testenv.OK(t, err)
+	p.awaitNoTicket()
+}
+
+func TestRedlockTicketThatIsSplitIsBusyWithoutTheSilentServer(t *testing.T) {
+	s := newPanel(t, 3).splitTicket(t)
+	s.proxies[2].Cut()
+	ctx, cancel := context.WithTimeout(t.Context(), transport.CallTimeout) // before the silent server's call can fail
+	defer cancel()
+	s.use.User = "B"
+	_, err := s.backend.ExtendTicket(ctx, s.use)
+	testenv.Is(t, err, dlock.ErrBusy)
 }
 
 // Users keep tickets in their databases, so neither text here may ever change.

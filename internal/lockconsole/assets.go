@@ -2,6 +2,7 @@ package lockconsole
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/json"
@@ -9,6 +10,8 @@ import (
 	"html"
 	"io/fs"
 	"net/http"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/go-dlock/dlock/internal/webapi"
@@ -44,6 +47,19 @@ func ServePage(w http.ResponseWriter, r *http.Request, mounting *Mounting) {
 		page = bytes.Replace(page, []byte(root), []byte(root+` data-mounting="`+html.EscapeString(string(settings))+`"`), 1)
 	}
 	serve(w, r, "index.html", page)
+}
+
+// SentPath returns r's path before any prefix was stripped from it in this process.
+func SentPath(r *http.Request) string {
+	sent, _, _ := strings.Cut(cmp.Or(r.RequestURI, r.URL.EscapedPath()), "?")
+	return sent
+}
+
+// AddSlash redirects to the page, whose addresses are all relative to it. The redirects
+// of net/http and Gin are absolute, and would lose a proxy's prefix.
+func AddSlash(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Location", "./"+path.Base(SentPath(r))+"/")
+	w.WriteHeader(http.StatusFound)
 }
 
 // ServeAsset answers with one of the files that the page loads from assets/.

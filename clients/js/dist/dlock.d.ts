@@ -1,7 +1,7 @@
 export type Options = {
     /** Sent with every request, such as Authorization. A function is asked each time. */
     headers?: HeadersInit | (() => HeadersInit | Promise<HeadersInit>);
-    /** Ends the wait for the lock, and nothing else. */
+    /** Ends the wait for the lock, and nothing else. A grant that was already on its way is left to expire. */
     signal?: AbortSignal;
     /** Takes the place of the global one, such as to unwrap an app's envelope. */
     fetch?: (url: string, init: RequestInit) => Promise<Response>;

@@ -3,7 +3,7 @@
 export type Options = {
   /** Sent with every request, such as Authorization. A function is asked each time. */
   headers?: HeadersInit | (() => HeadersInit | Promise<HeadersInit>);
-  /** Ends the wait for the lock, and nothing else. */
+  /** Ends the wait for the lock, and nothing else. A grant that was already on its way is left to expire. */
   signal?: AbortSignal;
   /** Takes the place of the global one, such as to unwrap an app's envelope. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
@@ -56,6 +56,7 @@ export type Lock = {
 
 /** Takes the lock at `url`, such as "https://host/api/v1/leases" or "/articles/7/lock", or throws a LockError. */
 export async function acquire(url: string | URL, options: Options = {}): Promise<Lock> {
+  if (!Number.isFinite(options.waitMs ?? 0)) throw new RangeError("waitMs must be a finite number, within the server's limit.");
   const server = new Server(String(url), options);
   const { answer, sent } = await take(server, options);
   if (!answer.ticket || !answer.token || !answer.ttl_ms) throw badAnswer();
@@ -266,7 +267,7 @@ class Server {
       keepalive,
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     };
-    const url = this.url.replace(/\/?(\?|$)/, `${route}$1`);
+    const url = this.url.replace(/\/?([?#]|$)/, `${route}$1`);
     let response: Response;
     let text: string;
     try {

@@ -19,6 +19,8 @@ export class LockError extends Error {
 }
 /** Takes the lock at `url`, such as "https://host/api/v1/leases" or "/articles/7/lock", or throws a LockError. */
 export async function acquire(url, options = {}) {
+    if (!Number.isFinite(options.waitMs ?? 0))
+        throw new RangeError("waitMs must be a finite number, within the server's limit.");
     const server = new Server(String(url), options);
     const { answer, sent } = await take(server, options);
     if (!answer.ticket || !answer.token || !answer.ttl_ms)
@@ -206,7 +208,7 @@ class Server {
             keepalive,
             signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
         };
-        const url = this.url.replace(/\/?(\?|$)/, `${route}$1`);
+        const url = this.url.replace(/\/?([?#]|$)/, `${route}$1`);
         let response;
         let text;
         try {

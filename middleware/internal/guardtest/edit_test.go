@@ -191,6 +191,49 @@ func TestTakeOverWaitsForASaveAndRefusesTheNext(t *testing.T) {
 	})
 }
 
+func TestReleaseAnswersOnceASaveIsOverOnEitherInstance(t *testing.T) {
+	run(t, func(r *rig) {
+		e := r.editing()
+		e.saving = 5 * time.Second
+		for between := range 2 {
+			ticket := e.take("Li", "").ticket()
+			go e.save(ticket)
+			fakeclock.Wait()
+			for range between {
+				e.send("renew", ticket)
+			}
+			e.send("release", ticket).is(http.StatusNoContent, "")
+			testenv.Equal(r, "saves", int(r.runs.Load()), between+1)
+		}
+	})
+}
+
+func TestRepeatReplacesATicketWhoseAnswerWasLost(t *testing.T) {
+	run(t, func(r *rig) {
+		e := r.editing(named)
+		take := func(user, key string) answer {
+			return e.serve(newRequest("POST /7/lock", "", "User: "+user, "Idempotency-Key: "+key))
+		}
+		lost := take("Li", "0123456789abcdef").ticket()
+		take("Li", "fedcba9876543210").isProblem(http.StatusConflict, problem.TypeBusy)
+		take("Ann", "0123456789abcdef").isProblem(http.StatusConflict, problem.TypeBusy)
+		take("Li", "0123456789abcdef").ticket()
+		e.save(lost).isProblem(http.StatusGone, problem.TypeTicketEnded)
+	})
+}
+
+func TestTakeOverThatCannotSucceedEvictsNobody(t *testing.T) {
+	run(t, func(r *rig) {
+		e := r.editing(named, bossTakesOver)
+		ticket := e.take("Li", "").ticket()
+		seen := e.take("boss", "").holder(http.StatusConflict, problem.TypeBusy).TakeOver
+		locktest.Wait(r.Context(), e.operator.Mutex("article:7"))
+		fakeclock.Wait()
+		e.take("boss", seen).isProblem(http.StatusConflict, problem.TypeBusy)
+		e.save(ticket).is(http.StatusOK, fmt.Sprint(ticket.Token()))
+	})
+}
+
 func TestEditLockTakesAFormsTicketAndAnEnvelope(t *testing.T) {
 	run(t, func(r *rig) {
 		e := r.editing(ticketInForm, envelope)
@@ -198,6 +241,8 @@ func TestEditLockTakesAFormsTicketAndAnEnvelope(t *testing.T) {
 		form := "ticket=" + string(ticket)
 		e.serve(newRequest("PUT /7", form, "Content-Type: application/x-www-form-urlencoded")).is(http.StatusOK, fmt.Sprint(ticket.Token(), form))
 		e.take("Ann", "").is(http.StatusOK, "code 409")
+		e.serve(newRequest("POST /7/lock/release", form, "Content-Type: application/x-www-form-urlencoded")).is(http.StatusNoContent, "")
+		e.take("Ann", "").ticket()
 	})
 }
 

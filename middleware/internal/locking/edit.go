@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -16,13 +17,7 @@ import (
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
-const (
-	ticketHeader = "Dlock-Ticket"
-
-	// editorLabel marks the tickets of edit locks. Only those can be taken over,
-	// since only their holders are known to do all their work in a resumed lease.
-	editorLabel = "editor"
-)
+const ticketHeader = "Dlock-Ticket"
 
 // An Edit serves the routes of one kind of edit lock.
 type Edit struct {
@@ -71,7 +66,7 @@ func (e *Edit) answer(r EditRequest, serve func(EditRequest, string, editBody) *
 	r.Writer.Header().Set("Cache-Control", "no-store")
 	var body editBody
 	key, refusal := e.keyOf(r.Request, r.Key)
-	if refusal == nil && r.Body != nil {
+	if refusal == nil && r.Body != nil && !isForm(r.Request) {
 		if err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, e.settings.BodyLimit)).Decode(&body); err != nil && !errors.Is(err, io.EOF) {
 			refusal = route.Unanswered(err, problem.TypeBodyUnreadable, "The body is not a JSON object")
 		}
@@ -82,67 +77,10 @@ func (e *Edit) answer(r EditRequest, serve func(EditRequest, string, editBody) *
 	return e.settings.Refuse(r.Writer.Header(), r.Request, refusal)
 }
 
-func (e *Edit) take(r EditRequest, key string, body editBody) *problem.Details {
-	labels, errLabels := ask(e.Route, r.Request, r.Labels)
-	editor, errEditor := ask(e.Route, r.Request, r.Editor)
-	if err := cmp.Or(errLabels, errEditor); err != nil {
-		return route.Unanswered(err, problem.TypeBadCaller, "The request does not say who is calling")
-	}
-	if body.TakeOver != "" {
-		if refusal := e.evict(r, key, body.TakeOver); refusal != nil {
-			return refusal
-		}
-	}
-	locker := e.client.Mutex(key, dlock.WithTTL(e.ttl), dlock.WithLabels(labels), dlock.WithLabels(map[string]string{editorLabel: editor}))
-	ticket, err := locker.TryTicket(r.Context())
-	if err == nil && r.Context().Err() != nil { // nobody would get the ticket
-		_ = e.client.Release(context.WithoutCancel(r.Context()), ticket)
-		err = &dlock.Error{Op: "lock", Key: key, Err: r.Context().Err()}
-	}
-	if refusal := problem.ForLock(err); errors.Is(err, dlock.ErrBusy) {
-		refusal.Title, refusal.Holder = "The record is being edited", describe(r, dlock.HolderOf(err))
-		return refusal
-	} else if refusal != nil {
-		return refusal
-	}
-	send(r.Writer, http.StatusCreated, editGrant{ticket, ticket.Token(), e.ttl.Milliseconds()})
-	return nil
-}
-
-// evict removes only the holder that the caller was shown. If that has gone, there is nothing to do.
-func (e *Edit) evict(r EditRequest, key, claimID string) *problem.Details {
-	ctx, cancel := context.WithTimeout(r.Context(), e.settings.Wait)
-	defer cancel()
-	lock, err := e.client.Inspect(ctx, key)
-	if err != nil || len(lock.Holders) == 0 || lock.Holders[0].ID != claimID {
-		return problem.ForLock(err)
-	} else if !mayTakeOver(r, lock.Holders[0]) {
-		return &problem.Details{Type: problem.TypeNoTakeOver, Status: http.StatusForbidden, Title: "You may not take this record over"}
-	}
-	if err := e.client.Evict(ctx, key, claimID); !errors.Is(err, dlock.ErrNotHeld) {
-		return problem.ForLock(err)
-	}
-	return nil
-}
-
-func mayTakeOver(r EditRequest, holder dlock.ClaimInfo) bool {
-	_, isEditor := holder.Labels[editorLabel]
-	return isEditor && holder.Ticket != "" && r.MayTakeOver != nil && r.MayTakeOver(holder)
-}
-
-// describe returns what the app lets a caller know of holder, or nil.
-func describe(r EditRequest, holder dlock.ClaimInfo) *problem.Holder {
-	var shown problem.Holder
-	if name := holder.Labels[editorLabel]; name != "" && r.Editor != nil {
-		shown.Name, shown.Since = name, holder.Since.UTC()
-	}
-	if mayTakeOver(r, holder) {
-		shown.TakeOver = holder.ID
-	}
-	if shown == (problem.Holder{}) {
-		return nil
-	}
-	return &shown
+// isForm reports whether the body is for the user's own function to read. curl sends JSON as a form too.
+func isForm(r *http.Request) bool {
+	first, _ := route.Ask(r, 1, func() ([]byte, error) { return io.ReadAll(io.LimitReader(r.Body, 1)) })
+	return strings.Contains(r.Header.Get("Content-Type"), "form") && string(first) != "{"
 }
 
 func (e *Edit) renew(r EditRequest, key string, body editBody) *problem.Details {
@@ -163,6 +101,9 @@ func (e *Edit) release(r EditRequest, key string, body editBody) *problem.Detail
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), e.ttl) // a tab that closes does not wait for the answer
 	defer cancel()
+	if lease, err := e.client.Resume(ctx, ticket); err == nil { // Release alone would not wait for a save on this instance
+		_ = lease.Unlock()
+	}
 	if err := e.client.Release(ctx, ticket); err != nil && !errors.Is(err, dlock.ErrLost) {
 		return problem.ForLock(err)
 	}

@@ -127,6 +127,9 @@ func (b *ballot) timeToAnswer() (longest time.Duration) {
 // writes it back to each server that has granted with a lower one.
 func (b *ballot) count(r result) {
 	b.votes[r.member].record(r.op)
+	if v := &b.votes[r.member]; b.forTicket && v.state == granted && r.op.Resent { // a ticket's release leaves no tombstone for the other copy
+		v.state, v.fault = failed, faultResent
+	}
 	if b.votes[r.member].state != granted {
 		return
 	}
@@ -151,6 +154,11 @@ func (b *ballot) count(r result) {
 func (b *ballot) grant() (driver.Grant, error) {
 	if time.Since(b.began) >= b.ttl/2 {
 		return driver.Grant{}, store.ErrTooSlow
+	}
+	for i, v := range b.votes {
+		if b.forTicket && v.state != fenced { // only this client knows what may yet arrive there
+			b.Members[i].release(b.parts[i], time.Now().Add(retryReleaseFor), 1, func(error) {})
+		}
 	}
 	return driver.Grant{ID: b.id, Token: b.token, Term: driver.Term{Start: b.began, Length: b.ttl}}, nil
 }

@@ -88,7 +88,6 @@ type renewal struct {
 	*claim
 	mu                    sync.Mutex
 	renewed, lost, failed int
-	busy                  int // of the failed, for a ticket that is in use
 	cause                 error
 	reported              bool
 }
@@ -104,8 +103,6 @@ func (r *renewal) count(answer error) (decided bool, outcome error) {
 		r.revoked.Store(true)
 	case errors.Is(answer, driver.ErrLost):
 		r.lost++
-	case errors.Is(answer, driver.ErrBusy):
-		r.failed, r.busy = r.failed+1, r.busy+1
 	default:
 		r.failed, r.cause = r.failed+1, answer
 	}
@@ -120,8 +117,6 @@ func (r *renewal) count(answer error) (decided bool, outcome error) {
 		outcome = nil
 	case r.lost > servers-majority:
 		outcome = ErrNoMajority
-	case r.busy > servers-majority, r.busy > 0 && r.renewed+r.lost+r.failed == servers:
-		outcome = driver.ErrBusy
 	case r.renewed+r.lost+r.failed == servers:
 		outcome = r.cause
 	default:

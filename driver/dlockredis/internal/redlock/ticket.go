@@ -14,39 +14,71 @@ import (
 // retryReleaseFor is how long a server that missed a ticket's release is asked again.
 const retryReleaseFor = time.Minute
 
-// ExtendTicket implements [driver.Ticketer]. It is decided as a renewal is.
+// ExtendTicket implements [driver.Ticketer]. It is decided as a renewal is, except that
+// users who have split the servers do not wait for a silent one, and block each other meanwhile.
 func (r *Redlock) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Grant, error) {
 	grant := driver.Grant{ID: t.ID, Token: t.Token, Term: driver.Term{Start: time.Now(), Length: t.TTL}}
-	answers, outcome := &renewal{claim: &claim{redlock: r}}, make(chan error, 1)
+	answers := make(chan error, len(r.Members))
 	for _, m := range r.Members {
 		go func() {
 			_, err := m.ExtendTicket(m.Backend.Life, m.partOf(t))
-			if decided, err := answers.count(err); decided {
-				outcome <- err
-			}
+			answers <- err
 		}()
 	}
-	select {
-	case err := <-outcome:
-		return grant, err
-	case <-ctx.Done():
-		return grant, transport.ErrNoAnswer
+	var split <-chan time.Time
+	for tally, answered, busy := (&renewal{claim: &claim{redlock: r}}), 1, false; ; answered++ {
+		select {
+		case answer := <-answers:
+			busy = busy || errors.Is(answer, driver.ErrBusy)
+			if decided, err := tally.count(answer); decided && busy && errors.Is(err, driver.ErrUnavailable) {
+				return grant, driver.ErrBusy
+			} else if decided {
+				return grant, err
+			} else if busy && answered >= r.Majority {
+				split = time.After(max(store.MinWait, time.Since(grant.Term.Start)))
+			}
+		case <-split:
+			return grant, driver.ErrBusy
+		case <-ctx.Done():
+			return grant, transport.ErrNoAnswer
+		}
 	}
 }
 
 // ReleaseTicket implements [driver.Ticketer]. A lease's majority refuses, so none can be clear while one lasts.
 func (r *Redlock) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
-	giveUp := time.Now().Add(retryReleaseFor)
-	return r.onHolder(ctx, driver.ErrTicketEnded, func(m *Member) error { return m.releaseTicket(m.partOf(t), giveUp, 1) })
+	var ended bool
+	decided := make(chan struct{})
+	defer close(decided)
+	err := r.onHolder(ctx, driver.ErrTicketEnded, func(m *Member) error {
+		err := m.ReleaseTicket(m.Backend.Life, m.partOf(t))
+		if remains(err) {
+			go func() {
+				<-decided
+				if ended {
+					m.clear(m.partOf(t))
+				}
+			}()
+		}
+		return err
+	})
+	ended = !remains(err)
+	return err
 }
 
-// releaseTicket returns the first answer, and does its retries in the background.
-func (m *Member) releaseTicket(part driver.Ticket, giveUp time.Time, attempt int) error {
-	err := m.ReleaseTicket(m.Backend.Life, part)
-	if errors.Is(err, driver.ErrUnavailable) && time.Now().Before(giveUp) && m.Backend.Life.Err() == nil {
-		time.AfterFunc(4*store.RetryPause(attempt), func() { _ = m.releaseTicket(part, giveUp, attempt+1) })
+func remains(release error) bool { return release != nil && !errors.Is(release, driver.ErrLost) }
+
+// clear asks a server again that lags, or missed the release of a ticket.
+func (m *Member) clear(part driver.Ticket) {
+	ctx, cancel := context.WithTimeout(m.Backend.Life, retryReleaseFor)
+	defer cancel()
+	for attempt := 1; remains(m.ReleaseTicket(ctx, part)); attempt++ {
+		select {
+		case <-time.After(4 * store.RetryPause(attempt)):
+		case <-ctx.Done():
+			return
+		}
 	}
-	return err
 }
 
 func (m *Member) partOf(t driver.Ticket) driver.Ticket {

@@ -33,7 +33,10 @@ type vote struct {
 	fault     *transport.Fault // if failed
 }
 
-var faultExpired = &transport.Fault{Err: store.ErrTooSlow, Temporary: true}
+var (
+	faultExpired = &transport.Fault{Err: store.ErrTooSlow, Temporary: true}
+	faultResent  = &transport.Fault{Err: transport.ErrNoAnswer, Temporary: true}
+)
 
 func (v *vote) isPending() bool { return v.state == asked || v.state == writingBack }
 
