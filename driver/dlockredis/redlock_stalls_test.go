@@ -19,19 +19,24 @@ import (
 func TestSilentMinorityOfARedlockHoldsUpNobody(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 5)
-	client, proxies := p.client(Config{}, longTTL)
+	b, proxies := p.backend(Config{})
+	const wait = time.Second // for a server that has just fallen silent
+	b.redlock.Members[0].MinWait, b.redlock.Members[3].MinWait = wait, wait
+	client := locktest.NewClient(t, b, dlock.Config{TTL: longTTL})
 	locktest.WantFree(t, client.Mutex("k"))
 	heals := []func(){proxies[0].Cut(), proxies[3].Cut()}
 
-	lease := locktest.Take(t, client.Mutex("held", dlock.WithTTL(shortTTL)))
+	held := locktest.Take(t, client.Mutex("held"))
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience) // too short to wait for any of them
 	defer cancel()
-	for i := range int(2 * testenv.Patience / store.MinWait) {
+	for i := range int(2 * testenv.Patience / wait) {
 		testenv.OK(t, client.Mutex(strconv.Itoa(i)).Do(ctx, func(context.Context) error { return nil }))
 		locktest.WantBusy(t, client.Mutex("held"))
 	}
-	locktest.AwaitRenewal(t, lease)
-	testenv.OK(t, lease.Unlock())
+	testenv.OK(t, held.Unlock())
+	renewed := locktest.Take(t, client.Mutex("renewed", dlock.WithTTL(2*shortTTL)))
+	locktest.AwaitRenewal(t, renewed)
+	testenv.OK(t, renewed.Unlock())
 
 	for _, heal := range heals {
 		heal() // the requests that were held up arrive, and must be undone

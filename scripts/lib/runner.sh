@@ -1,7 +1,7 @@
 # Runs steps, and skips one whose inputs are those of a run that passed on this
 # machine. Sourced by scripts/test, which defines step_NAME for each step;
 # "inputs NAME", which sets $paths to git's pathspecs for them; and $unhurried,
-# the steps that have no deadlines, and run beside the others on the CPU that those leave.
+# the steps that have no deadlines, and run side by side after the others.
 
 # fingerprint STEP prints a hash of the step's inputs as they are in the working tree.
 # It fails if the step has none, and must always run.
@@ -53,15 +53,15 @@ run_steps() {
   logs=$(mktemp -d)
   trap 'rm -rf "$logs"' EXIT
   export logs rerun go_test_flags
-  local idly='nice -n 19'
-  ! has chrt || idly='chrt --idle 0' # which also gives way at once to whatever wakes
-  for step in $unhurried; do
-    [[ " $* " != *" $step "* ]] || echo "$step"
-  done | $idly xargs -r -P 2 -n 1 scripts/test --step &
+  local last=()
   for step; do
-    [[ " $unhurried " == *" $step "* ]] || scripts/test --step "$step"
+    if [[ " $unhurried " == *" $step "* ]]; then
+      last+=("$step")
+    else
+      scripts/test --step "$step"
+    fi
   done
-  wait
+  ((${#last[@]} == 0)) || echo "${last[@]}" | xargs -P 2 -n 1 scripts/test --step
   count() { cat "$logs"/*.outcome | grep -c "^$1" || true; }
   printf '\n' && cat "$logs"/*.outcome
   echo "$(count pass) passed, $(count FAIL) failed, $(count skip) skipped, in $SECONDS s"
