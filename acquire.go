@@ -40,8 +40,16 @@ func (l *Locker) obtain(ctx context.Context, wait bool) (*Lease, error) {
 		defer cancel()
 	}
 	from := enclosingOf(ctx)
+	var releases []<-chan struct{}
+	if !wait {
+		releases = l.client.unwatchedReleases(l.keys)
+	}
 	for {
 		lease, err := l.attempt(ctx, from, wait)
+		if releases != nil && (errors.Is(err, ErrBusy) || errors.Is(err, ErrConflict)) { // perhaps only by what has been unlocked
+			awaitReleases(ctx, releases)
+			lease, err = l.attempt(ctx, from, wait)
+		}
 		if !errors.Is(err, errLapsed) {
 			return lease, err
 		}
@@ -103,15 +111,16 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 	}
 	locker, c := l.locker, l.locker.client
 	req := driver.Request{
-		Key:      key,
-		Mode:     locker.mode,
-		Limit:    locker.limit,
-		Wait:     wait,
-		TTL:      locker.ttl,
-		Identity: locker.identity,
-		Labels:   locker.labels,
-		Recheck:  c.onRecheck,
-		Logger:   c.log,
+		Key:        key,
+		Mode:       locker.mode,
+		Limit:      locker.limit,
+		Wait:       wait,
+		MaxWaiters: locker.maxWaiters,
+		TTL:        locker.ttl,
+		Identity:   locker.identity,
+		Labels:     locker.labels,
+		Recheck:    c.onRecheck,
+		Logger:     c.log,
 	}
 	var nested *nestedWait
 	if wait {

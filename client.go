@@ -36,8 +36,10 @@ type Client struct {
 	scheduler scheduler
 	detector  detector
 	resumed   map[driver.Ticket]*resumedClaim
+	lines     map[string]*line             // by key
+	unwatched map[string][]<-chan struct{} // the releases that no Unlock waits for, by key
 
-	reports    []func() // calls to the logger and the observers, to make once mu is free
+	reports    []func() // calls to make once mu is free
 	lastLogged *Error   // a loss that ends several leases is logged once
 }
 
@@ -82,6 +84,8 @@ func New(b driver.Backend, cfg *Config) (*Client, error) {
 		observers: slices.Clone(cfg.Observers),
 		detector:  newDetector(b),
 		resumed:   make(map[driver.Ticket]*resumedClaim),
+		lines:     make(map[string]*line),
+		unwatched: make(map[string][]<-chan struct{}),
 	}
 	c.onRecheck = c.recheck
 	err := cmp.Or(checkTTL(c.ttl), checkIdentity(c.identity))
@@ -183,6 +187,9 @@ func (c *Client) unlockAndReport() {
 	}
 }
 
+// later needs c.mu, and has unlockAndReport make the call.
+func (c *Client) later(call func()) { c.reports = append(c.reports, call) }
+
 func (c *Client) takeReports() (reports []func()) {
 	reports, c.reports, c.lastLogged = c.reports, nil, nil
 	return reports
@@ -192,6 +199,6 @@ func (c *Client) takeReports() (reports []func()) {
 func (c *Client) logLoss(loss *Error) {
 	if loss != c.lastLogged {
 		c.lastLogged = loss
-		c.reports = append(c.reports, func() { c.log.Warn("dlock: lease lost", "key", loss.Key, "cause", loss.Err) })
+		c.later(func() { c.log.Warn("dlock: lease lost", "key", loss.Key, "cause", loss.Err) })
 	}
 }

@@ -76,7 +76,7 @@ func (l *Lease) nestedWait(from enclosing) *nestedWait {
 		}
 		for i := 0; i < len(lease.shares) && room > 0; i++ {
 			h := lease.shares[i].hold
-			holds = append(holds, driver.Hold{Key: h.key, Token: h.token})
+			holds = append(holds, driver.Hold{Key: h.key, Token: h.storedToken()})
 			room -= len(h.key) + holdOverhead
 		}
 	}

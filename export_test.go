@@ -10,3 +10,10 @@ func StopTimers(l *Lease) {
 		c.unschedule(s.hold)
 	}
 }
+
+// Lines returns how many keys the client keeps a line for.
+func (c *Client) Lines() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.lines)
+}

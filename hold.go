@@ -26,6 +26,7 @@ type hold struct {
 	place  int       // in the scheduler's heap, from 1; 0 if it is not there
 
 	freedBy      *Lease        // whose Unlock waits for the release
+	afterRelease func(error)   // unless it is nil, called under Client.mu when the retries are over
 	releaseUntil time.Time     // when the claim has expired anyway, and retries stop
 	backoff      time.Duration // before the release's latest retry
 }
@@ -88,6 +89,14 @@ func (h *hold) lose(err error) {
 	cause := &Error{Op: "hold", Key: h.key, Err: err}
 	h.root.lease.lose(cause)
 	h.root.loseDescendants(cause) // they outlive a root that was unlocked first
+}
+
+// storedToken returns the token by which the store knows h's claim.
+func (h *hold) storedToken() int64 {
+	if t, isTurn := h.claim.(*turn); isTurn {
+		return t.run.grant.Token
+	}
+	return h.token
 }
 
 func (h *hold) dropUser() {

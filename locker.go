@@ -35,10 +35,14 @@ type claimSource interface {
 }
 
 func (l *Locker) claim(h *hold, req driver.Request) (driver.Claim, error) {
-	if l.source != nil {
+	switch {
+	case l.source != nil:
 		return l.source.claim(h, req)
+	case l.handoff > 0 && l.mode != driver.Counted:
+		return &turn{locker: l, req: req}, nil
+	default:
+		return l.client.backend.Claim(req)
 	}
-	return l.client.backend.Claim(req)
 }
 
 // Mutex returns a lock that one holder has at a time.

@@ -29,6 +29,8 @@ func TestInvalidInputIsRefusedWithItsCause(t *testing.T) {
 			"unit missing":      c.Mutex("k", dlock.WithTTL(30)),
 			"wait timeout of 0": c.Mutex("k", dlock.WithWaitTimeout(0)),
 			"maximum hold":      c.Mutex("k", dlock.WithMaxHold(-time.Second)),
+			"0 waiters":         c.Mutex("k", dlock.WithMaxWaiters(0)),
+			"hand-off of 0s":    c.Mutex("k", dlock.WithLocalHandoff(0)),
 			"labels have 4098":  c.Mutex("k", dlock.WithLabels(big), dlock.WithLabels(map[string]string{"b": big["a"]})),
 			"option is nil":     c.Mutex("k", nil),
 		} {

@@ -95,7 +95,7 @@ func (l *Lease) endObservation(loss *Error) {
 	}
 	for _, t := range o.traces {
 		if t.Held != nil {
-			c.reports = append(c.reports, func() { t.Held(result) })
+			c.later(func() { t.Held(result) })
 		}
 	}
 }

@@ -15,6 +15,9 @@ type settings struct {
 	ttl         time.Duration
 	waitTimeout time.Duration // 0: as long as the context lives
 	maxHold     time.Duration // 0: no limit
+	handoff     time.Duration // 0: none
+	maxWaiters  int           // 0: no limit
+	asyncUnlock bool
 	identity    string
 	labels      map[string]string
 }
@@ -53,6 +56,53 @@ func WithMaxHold(d time.Duration) Option {
 			return fmt.Errorf("%w: a maximum hold of %v is not positive; leave the option out for no limit", ErrInvalid, d)
 		}
 		s.maxHold = d
+		return nil
+	}
+}
+
+// WithMaxWaiters refuses a call with [ErrBusy] at once if it would have to wait
+// behind n others, so that a hot key sheds load. It counts the waiters of all
+// processes, except on a Redlock and behind [WithLocalHandoff], where it counts this client's.
+func WithMaxWaiters(n int) Option {
+	return func(s *settings) error {
+		if n <= 0 {
+			return fmt.Errorf("%w: a limit of %d waiters is not positive; TryLock and TryDo do not wait", ErrInvalid, n)
+		}
+		s.maxWaiters = n
+		return nil
+	}
+}
+
+// WithLocalHandoff speeds up a hot key. For d after the store has granted it, an
+// Unlock passes the lock straight to this client's next waiter, and readers share
+// one claim. The lock is released as soon as nobody here wants it. Each writer
+// still gets a higher token, and loss, revocation and [WithMaxHold] end the hand-offs.
+//
+// It gives up:
+//
+//   - the order of arrival across processes, and with calls that lack the option:
+//     for d, this client's later callers go first;
+//   - the store's word at each Unlock: if the store has lost the lock, a lease
+//     may be unlocked with no error, and be followed by others, until the next renewal;
+//   - an exact view: the store shows one holder for all the hand-offs, with the first's token
+//     and age, and a waiter behind them only after 250 ms.
+//
+// The lock passes only between calls with the same mode, TTL, d, identity and labels. Semaphores
+// and tickets ignore the option, as do writers on ZooKeeper, whose tokens only the store can make.
+func WithLocalHandoff(d time.Duration) Option {
+	return func(s *settings) error {
+		if d <= 0 {
+			return fmt.Errorf("%w: a local hand-off of %v is not positive; leave the option out for none", ErrInvalid, d)
+		}
+		s.handoff = d
+		return nil
+	}
+}
+
+// WithAsyncUnlock makes [Lease.Unlock], and so Do and TryDo, act as [Lease.UnlockAsync].
+func WithAsyncUnlock() Option {
+	return func(s *settings) error {
+		s.asyncUnlock = true
 		return nil
 	}
 }

@@ -20,7 +20,7 @@ const resumedRenewal = 500 * time.Millisecond
 // the ticket has ended the error is [ErrLost], even if the lock is free.
 //
 // A ticket has one lease at a time in all processes, so Resume waits for an earlier
-// one, until ctx ends. Of the options, [WithWaitTimeout] and [WithMaxHold] apply.
+// one, until ctx ends. Of the options, [WithWaitTimeout], [WithMaxHold] and [WithAsyncUnlock] apply.
 func (c *Client) Resume(ctx context.Context, t Ticket, opts ...Option) (*Lease, error) {
 	d, err := t.parse()
 	if err != nil {

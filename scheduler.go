@@ -78,6 +78,11 @@ func (c *Client) recheck(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
+	for _, l := range c.lines {
+		if l.run != nil && (key == "" || l.key == key) {
+			l.run.doubts++
+		}
+	}
 	for lease := range c.leases.members {
 		for _, s := range lease.shares {
 			if h := s.hold; key == "" || h.key == key {

@@ -28,8 +28,22 @@ var errUnconfirmed = fmt.Errorf("%w: the release is not confirmed; it is retried
 //   - [ErrUnavailable] if it did, but the store has not confirmed the release
 //     within a second. The release is then retried in the background.
 func (l *Lease) Unlock() error {
+	if l.locker.asyncUnlock {
+		return l.UnlockAsync()
+	}
+	return l.unlock(unlockTimeout)
+}
+
+// UnlockAsync is like Unlock, but does not wait for the store. So it cannot report
+// a loss that only the release finds, or a release that fails: those are logged.
+//
+// For a moment other clients may still find the lock busy. This client's TryLock
+// waits for the release, and so do [Client.Shutdown] and [Client.Close].
+func (l *Lease) UnlockAsync() error { return l.unlock(0) }
+
+func (l *Lease) unlock(timeout time.Duration) error {
 	l.unlockOnce.Do(func() {
-		l.release(unlockTimeout)
+		l.release(timeout)
 		if len(l.locker.client.observers) > 0 {
 			l.observeUnlock()
 		}
@@ -40,7 +54,8 @@ func (l *Lease) Unlock() error {
 	return l.unlockErr
 }
 
-// release frees the lease's keys together, and leaves the most serious outcome in l.unlockErr.
+// release frees the lease's keys together, and leaves in l.unlockErr the most serious
+// outcome that is known within timeout, which may be 0.
 func (l *Lease) release(timeout time.Duration) {
 	for _, h := range l.detach(make([]*hold, 0, 4), timeout) {
 		h.release()
@@ -60,15 +75,27 @@ func (l *Lease) detach(freed []*hold, timeout time.Duration) []*hold {
 	}
 	l.unlocked = true
 	for i := range l.shares {
-		if s := &l.shares[i]; s.leave() && c.phase != closed {
-			s.hold.freedBy, s.hold.releaseUntil = l, now.Add(timeout+s.hold.clock.Length)
+		h := l.shares[i].hold
+		if !l.shares[i].leave() || c.phase == closed {
+			continue
+		}
+		h.beginRelease(now.Add(timeout + h.clock.Length))
+		freed = append(freed, h)
+		if timeout == 0 {
+			c.releaseUnwatched(h)
+		} else {
+			h.freedBy = l
 			l.releases.Add(1)
-			c.pending.add(s.hold)
-			c.schedule(s.hold, now.Add(timeout))
-			freed = append(freed, s.hold)
+			c.schedule(h, now.Add(timeout))
 		}
 	}
 	return freed
+}
+
+// beginRelease needs Client.mu, and must be followed by release once that is free.
+func (h *hold) beginRelease(until time.Time) {
+	h.releaseUntil = until
+	h.client.pending.add(h)
 }
 
 // release removes the claim from the store, trying until that is confirmed or
@@ -92,6 +119,9 @@ func (h *hold) released(err error) {
 	c.pending.remove(h)
 	c.unschedule(h)
 	h.answerUnlock(err)
+	if h.afterRelease != nil {
+		h.afterRelease(err)
+	}
 }
 
 // answerUnlock gives the release's outcome to the lease that waits for it, if one still does.

@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
+	"fmt"
 	"net"
 	"time"
 )
@@ -16,12 +16,17 @@ func (l *lab) withLatency(ctx context.Context, s *serverSet) error {
 	if s.err != nil {
 		return s.err
 	}
-	far := l.elsewhere(l.servers, l.contestants(librariesAt(ctx, addr)...)...)
-	_, errMany := far.uncontended(ctx, "1 ms away: 100 goroutines on distinct keys", 100)
-	_, errFew := far.uncontended(ctx, "1 ms away: 10 goroutines on distinct keys", 10)
-	_, errOne := far.uncontended(ctx, "1 ms away: one goroutine", 1)
-	_, errHot := far.contended(ctx, "1 ms away: 100 goroutines in 4 clients on one key, holding 1 ms", 100)
-	return errors.Join(errMany, errFew, errOne, errHot)
+	far := l.at(ctx, addr, "dlock")
+	for _, workers := range []int{100, 10, 1} {
+		c, err := far.uncontended(ctx, fmt.Sprintf("1 ms away: %d on distinct keys", workers), workers)
+		if err != nil {
+			return err
+		}
+		c.wantAgainstBest(0.97)
+	}
+	c, err := far.contended(ctx, "1 ms away: ", 100, sleepHold)
+	c.wantAgainstBest(0.97)
+	return err
 }
 
 // distant returns the address of a proxy whose replies from upstream come late.

@@ -39,14 +39,15 @@ type client struct {
 	close func()
 }
 
-func librariesAt(ctx context.Context, addr string) []library {
-	return []library{
-		dlockAt(ctx, "dlock", "redis://"+addr),
-		{"redsync", func() (*client, error) { return connectRedsync(addr), nil }},
-		{"redislock", func() (*client, error) { return connectRedislock(addr), nil }},
-		{"rueidislock", func() (*client, error) { return connectRueidislock(addr) }},
-		{"SET NX", func() (*client, error) { return connectSetNX(addr), nil }},
-	}
+// at returns a lab in which dlock, under this name and with opts, meets its peers at addr.
+func (l *lab) at(ctx context.Context, addr, name string, opts ...dlock.Option) *lab {
+	return l.elsewhere(l.servers, l.contestants(
+		dlockAt(ctx, name, "redis://"+addr, opts...),
+		library{"redsync", func() (*client, error) { return connectRedsync(addr), nil }},
+		library{"redislock", func() (*client, error) { return connectRedislock(addr), nil }},
+		library{"rueidislock", func() (*client, error) { return connectRueidislock(addr) }},
+		library{"SET NX", func() (*client, error) { return connectSetNX(addr), nil }},
+	)...)
 }
 
 func openDlock(ctx context.Context, url string) (*dlock.Client, error) {
@@ -58,11 +59,11 @@ func openDlock(ctx context.Context, url string) (*dlock.Client, error) {
 	return dlock.New(backend, &dlock.Config{Logger: slog.New(slog.DiscardHandler)})
 }
 
-func dlockAt(ctx context.Context, name, url string) library {
+func dlockAt(ctx context.Context, name, url string, opts ...dlock.Option) library {
 	return library{name, func() (*client, error) {
 		locks, err := openDlock(ctx, url)
 		return &client{close: func() { _ = locks.Close() }, do: func(ctx context.Context, key string, work func()) error {
-			return locks.Mutex(key).Do(ctx, func(context.Context) error {
+			return locks.Mutex(key, opts...).Do(ctx, func(context.Context) error {
 				work()
 				return nil
 			})

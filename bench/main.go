@@ -40,7 +40,9 @@ type scenario struct {
 var scenarios = []scenario{
 	{"distinct", (*lab).distinctKeys},
 	{"single", (*lab).singleGoroutine},
+	{"async", (*lab).asyncUnlock},
 	{"hot", (*lab).hotKey},
+	{"handoff", (*lab).localHandoff},
 	{"latency", (*lab).withLatency},
 	{"tenfold", (*lab).tenfold},
 	{"held", (*lab).manyHeld},
@@ -90,7 +92,7 @@ func (l *lab) run(ctx context.Context, names []string, profile string) error {
 		return shared.err
 	}
 	l.addr, l.servers, l.profiling = addrs[0], shared.watch(addrs), profile != ""
-	l.libraries = l.contestants(librariesAt(ctx, l.addr)...)
+	l.libraries = l.at(ctx, l.addr, "dlock").libraries
 
 	if profile != "" {
 		file, err := os.Create(profile)

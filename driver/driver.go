@@ -5,7 +5,7 @@
 // re-entry, several keys and shutdown belong to package dlock.
 //
 // The interfaces here never gain methods. The contract grows through optional
-// interfaces, such as [Inspector], [Revoker] and [Ticketer], and new struct fields, so
+// interfaces, such as [Inspector], [Revoker] and [Reserver], and new struct fields, so
 // write struct literals with field names. Package drivertest checks a backend against it.
 package driver
 
@@ -62,6 +62,14 @@ type Claim interface {
 	Release(report func(error))
 }
 
+// A Reserver is a Claim whose holder can pass its key on without the store, and needs tokens for that.
+type Reserver interface {
+	// Reserve is called on a granted exclusive claim, and reports as Renew does. The
+	// token is one that the store drew while it held the claim, so every later grant of
+	// the key has a higher one. Those from the claim's own up to it are the holder's to use.
+	Reserve(report func(token int64, err error))
+}
+
 // Mode says whom a claim can share its key with.
 type Mode uint8
 
@@ -81,6 +89,10 @@ type Request struct {
 	Mode  Mode
 	Limit int  // the most holders when Counted, otherwise 0
 	Wait  bool // queue for a busy key, rather than fail with ErrBusy
+
+	// MaxWaiters, unless it is 0, refuses the claim with ErrTooManyWaiters if it would have
+	// to wait behind that many. A backend with no queue counts those of its own client.
+	MaxWaiters int
 
 	// TTL is how long the store keeps a claim that is not renewed.
 	TTL time.Duration

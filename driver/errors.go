@@ -21,6 +21,9 @@ var (
 // ErrTicketEnded is the ErrLost of a [Ticketer], so that every backend words it alike.
 var ErrTicketEnded = fmt.Errorf("%w: its ticket has expired, or was released or taken over", ErrLost)
 
+// ErrTooManyWaiters is the ErrBusy of [Request.MaxWaiters].
+var ErrTooManyWaiters = fmt.Errorf("%w: as many are waiting for it as WithMaxWaiters allows", ErrBusy)
+
 // Conflict returns ErrConflict for a key that is in use with the given
 // [Request.Limit], so that every backend words it alike.
 func Conflict(limit int) error {

@@ -77,6 +77,8 @@ func (c *claim) enter() (queued bool, err error) {
 		return false, nil
 	case !c.req.Wait:
 		return false, driver.ErrBusy
+	case c.req.MaxWaiters > 0 && l.queue.Len() >= c.req.MaxWaiters:
+		return false, driver.ErrTooManyWaiters
 	}
 	c.place, c.turn = l.queue.PushBack(c), make(chan struct{})
 	return true, nil
@@ -87,6 +89,14 @@ func (c *claim) Renew(report func(driver.Term, error)) {
 	term, err := c.renew()
 	c.backend.mu.Unlock()
 	report(term, err)
+}
+
+func (c *claim) Reserve(report func(int64, error)) {
+	c.backend.mu.Lock()
+	_, err := c.renew()
+	token := c.backend.nextToken(time.Now())
+	c.backend.mu.Unlock()
+	report(token, err)
 }
 
 func (c *claim) renew() (driver.Term, error) {

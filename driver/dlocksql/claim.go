@@ -51,7 +51,8 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 	why := errNoAnswer
 	for {
 		grant, err := c.attempt(ctx)
-		if err == nil || errors.Is(err, driver.ErrConflict) || errors.Is(err, driver.ErrClosed) || errors.Is(err, errFull) || sqlcall.IsPermanent(err) {
+		if err == nil || errors.Is(err, driver.ErrConflict) || errors.Is(err, driver.ErrClosed) || errors.Is(err, errFull) || errors.Is(err, driver.ErrTooManyWaiters) ||
+			sqlcall.IsPermanent(err) {
 			return grant, err
 		}
 		if !errors.Is(err, errNoAnswer) {
@@ -136,6 +137,8 @@ func (c *claim) refusal(seen sighting) error {
 		return driver.Conflict(seen.row.claims[0].limit)
 	case seen.row.isFull():
 		return errFull
+	case c.req.Wait && c.req.MaxWaiters > 0:
+		return driver.ErrTooManyWaiters
 	default:
 		return driver.ErrBusy
 	}
@@ -164,6 +167,16 @@ func (c *claim) termOf(m *member, seen sighting) driver.Term {
 
 func (c *claim) Renew(report func(driver.Term, error)) {
 	c.backend.renewals.Submit(c.newOp(renewEntry(c.id), c.req.TTL, func(o *op) { report(c.renewed(o, errGone)) }))
+}
+
+func (c *claim) Reserve(report func(int64, error)) {
+	c.backend.changes.Submit(c.newOp(reserveEntry(c.id), c.req.TTL, func(o *op) {
+		if _, err := c.renewed(o, errGone); err != nil {
+			report(0, err)
+		} else {
+			report(o.row.lastToken, nil) // nobody else can draw one while the claim holds
+		}
+	}))
 }
 
 // renewed returns the result of a renewal, which is gone if the claim is.

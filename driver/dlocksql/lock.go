@@ -68,13 +68,13 @@ func (l *lock) tick(now int64) {
 }
 
 // join adds m, unless it is refused. A second copy of a join is a renewal.
-func (l *lock) join(m *member, wait bool) {
+func (l *lock) join(m *member, maxWaiters int) {
 	_, hasLeft := l.tombstones[m.id]
 	switch {
 	case l.byID[m.id] != nil:
 		l.renew(m.id)
 	case hasLeft || l.isFull() || l.conflictsWith(m.limit):
-	case wait || (l.holders == len(l.claims) && l.admits(m)):
+	case maxWaiters < 0 || len(l.claims)-l.holders < maxWaiters || (l.holders == len(l.claims) && l.admits(m)):
 		m.since, m.expires = l.now, l.now+m.ttl
 		l.add(m)
 		l.advance()
@@ -93,6 +93,17 @@ func (l *lock) renew(id string) {
 	if m := l.byID[id]; m != nil && !m.revoked {
 		m.expires = l.now + m.ttl
 	}
+}
+
+func (l *lock) reserve(id string) {
+	if m := l.byID[id]; m != nil && m.token != 0 {
+		l.nextToken()
+	}
+}
+
+func (l *lock) nextToken() int64 {
+	l.lastToken = max(l.lastToken+1, l.now)
+	return l.lastToken
 }
 
 // use renews a ticket's claim, and unless another is using it, has user do so for d.
@@ -180,8 +191,7 @@ func (l *lock) admits(m *member) bool {
 // its own last renewal bounds its term however late it hears.
 func (l *lock) advance() {
 	for l.holders < len(l.claims) && l.admits(l.claims[l.holders]) {
-		l.lastToken = max(l.lastToken+1, l.now)
-		l.claims[l.holders].token, l.claims[l.holders].since = l.lastToken, l.now
+		l.claims[l.holders].token, l.claims[l.holders].since = l.nextToken(), l.now
 		l.holders++
 	}
 }

@@ -1,6 +1,7 @@
 package dlocksql
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -15,8 +16,9 @@ import (
 // A lock's row has a log of entries, each ending in "|". It is the stored format:
 //
 //	dlock1 <time>                                     begins each append
-//	join <id> <mode> <limit> <TTL> <metadata> <wait>
+//	join <id> <mode> <limit> <TTL> <metadata> <most waiters, or -1>
 //	renew <id>
+//	reserve <id>                                      draws a token for a holder
 //	leave <id> <life of its tombstone, or 0>
 //	revoke <id>
 //	use <id> <user> <for how long, or 0>               renews a ticket's claim
@@ -33,10 +35,16 @@ const formatVersion = "dlock1"
 
 func joinEntry(id string, req *driver.Request) string {
 	metadata := driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: req.Nesting, Ticket: req.Ticket}.Encode()
-	return fmt.Sprintf("join %s %d %d %d %s %t|", id, req.Mode, req.Limit, req.TTL.Microseconds(), base64.StdEncoding.EncodeToString(metadata), req.Wait)
+	maxWaiters := 0
+	if req.Wait {
+		maxWaiters = cmp.Or(req.MaxWaiters, -1)
+	}
+	return fmt.Sprintf("join %s %d %d %d %s %d|", id, req.Mode, req.Limit, req.TTL.Microseconds(), base64.StdEncoding.EncodeToString(metadata), maxWaiters)
 }
 
 func renewEntry(id string) string { return "renew " + id + "|" }
+
+func reserveEntry(id string) string { return "reserve " + id + "|" }
 
 func revokeEntry(id string) string { return "revoke " + id + "|" }
 
@@ -69,7 +77,7 @@ func (l *lock) snapshot() string {
 }
 
 var fieldCounts = map[string]int{
-	formatVersion: 2, "join": 7, "renew": 2, "leave": 3, "revoke": 2, "use": 4, "drop": 3, "token": 2, "claim": 10, "used": 4, "tombstone": 3,
+	formatVersion: 2, "join": 7, "renew": 2, "reserve": 2, "leave": 3, "revoke": 2, "use": 4, "drop": 3, "token": 2, "claim": 10, "used": 4, "tombstone": 3,
 }
 
 // replay returns the state that log leads to, and for each leave, drop and revoke in
@@ -99,9 +107,11 @@ func replay(log string) (_ *lock, found map[string]bool, _ error) {
 		case formatVersion:
 			l.tick(number(1))
 		case "join":
-			l.join(newMember(), f[6] == "true")
+			l.join(newMember(), int(number(6)))
 		case "renew":
 			l.renew(f[1])
+		case "reserve":
+			l.reserve(f[1])
 		case "leave":
 			found[entry] = l.leave(f[1], number(2)) || found[entry]
 		case "revoke":

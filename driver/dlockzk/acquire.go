@@ -85,7 +85,7 @@ func (c *claim) acquire(ctx context.Context) (driver.Grant, error) {
 		case errors.Is(err, driver.ErrRevoked): // before it had heard of its turn
 			c.node.remove()
 			c.node = nil
-		case errors.Is(err, driver.ErrBusy) && c.req.Wait:
+		case errors.Is(err, driver.ErrBusy) && c.req.Wait && !errors.Is(err, driver.ErrTooManyWaiters):
 			c.note(err)
 		case errors.Is(err, driver.ErrBusy), errors.Is(err, driver.ErrConflict), errors.Is(err, driver.ErrClosed), errors.Is(err, errors.ErrUnsupported):
 			return grant, err

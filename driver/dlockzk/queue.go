@@ -77,8 +77,11 @@ func (q queue) refusal(req *driver.Request) error {
 	switch {
 	case len(q) > 0 && q[0].limit != req.Limit:
 		return driver.Conflict(q[0].limit)
-	case !req.Wait && q.blockers(entry{shared: req.Mode == driver.Shared, limit: req.Limit}) != nil:
+	case q.blockers(entry{shared: req.Mode == driver.Shared, limit: req.Limit}) == nil:
+	case !req.Wait:
 		return driver.ErrBusy
+	case req.MaxWaiters > 0 && len(q)-len(q.holders()) >= req.MaxWaiters:
+		return driver.ErrTooManyWaiters
 	}
 	return nil
 }

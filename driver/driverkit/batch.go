@@ -1,7 +1,9 @@
 package driverkit
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -20,6 +22,20 @@ const (
 	// The latest call has been out for this long, so that a hung connection or a
 	// distant server holds others up for no longer.
 	stallAfter = 2 * time.Millisecond
+)
+
+// A server is far if even its fastest calls take this long. Waiting for a reply then costs
+// more than a call does, so operations wait only for one that is about to come.
+const farAway = 500 * time.Microsecond
+
+// fastestGrowth lets the fastest call be forgotten, since a server can move.
+const fastestGrowth = 1.01
+
+// Callers that have just been answered are often back at once. A call to a far
+// server waits this long for them, so that they stay together.
+const (
+	backWithin = 200 * time.Microsecond
+	maxYields  = 2000 // for a fake clock, which stands still meanwhile
 )
 
 // callersDecay shrinks the count of recent callers at each call. Without it, the
@@ -54,12 +70,15 @@ type Batcher[T any] struct {
 
 	mu             sync.Mutex
 	pending        []T
-	calls          []time.Time // when each call that is out began, oldest first
-	inCalls        int         // operations
-	recentCallers  float64     // the most operations that were lately out or pending at once
-	senderStarting bool        // a sender is about to take pending
-	senderIdle     bool        // a sender waits on wake
-	timerSet       bool        // dispatch will be called again after stallAfter
+	calls          []time.Time   // when each call that is out began, oldest first
+	inCalls        int           // operations
+	fastest        time.Duration // of the recent calls; 0 before the first
+	answeredAt     time.Time     // of the latest call
+	notBack        int           // of the callers that were answered about then
+	recentCallers  float64       // the most operations that were lately out or pending at once
+	senderStarting bool          // a sender is about to take pending
+	senderIdle     bool          // a sender waits on wake
+	timerSet       bool          // dispatch will be called again after stallAfter
 }
 
 // NewBatcher returns a Batcher that keeps no idle goroutine once life has ended.
@@ -71,7 +90,7 @@ func NewBatcher[T any](life context.Context, cfg BatchConfig[T]) *Batcher[T] {
 func (b *Batcher[T]) Submit(op T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.pending = append(b.pending, op)
+	b.pending, b.notBack = append(b.pending, op), b.notBack-1
 	b.dispatch()
 }
 
@@ -98,6 +117,9 @@ func (b *Batcher[T]) mayCall() bool {
 	if out == 0 || out >= b.cfg.MaxCalls {
 		return out == 0
 	}
+	if b.fastest >= farAway && time.Since(b.calls[0]) < b.fastest*3/4 {
+		return true
+	}
 	return float64(len(b.pending)) >= min(fullEnough, b.recentCallers*shareOfCallers) || time.Since(b.calls[out-1]) >= stallAfter
 }
 
@@ -113,7 +135,8 @@ func (b *Batcher[T]) runSender() {
 	b.mu.Lock() // a deferred unlock would hide a panic of Send behind its own
 	for {
 		b.senderStarting = false
-		for len(b.pending) > 0 && b.mayCall() {
+		for len(b.pending) > 0 && !b.senderStarting && b.mayCall() {
+			b.gather()
 			b.call()
 		}
 		b.dispatch()
@@ -146,6 +169,32 @@ func (b *Batcher[T]) idle() bool {
 	}
 }
 
+// gather yields, since a timer would wait for a millisecond.
+func (b *Batcher[T]) gather() {
+	b.senderStarting = true
+	for range maxYields {
+		if b.fastest < farAway || b.notBack <= 0 || len(b.pending) >= fullEnough || time.Since(b.answeredAt) >= backWithin {
+			break
+		}
+		b.mu.Unlock()
+		runtime.Gosched()
+		b.mu.Lock()
+	}
+	b.senderStarting = false
+}
+
+func (b *Batcher[T]) noteAnswer(began time.Time, callers int) {
+	if callers == 0 { // no call was made
+		return
+	}
+	now := time.Now()
+	if now.Sub(b.answeredAt) >= backWithin {
+		b.notBack = 0
+	}
+	b.answeredAt, b.notBack = now, max(0, b.notBack)+callers
+	b.fastest = min(now.Sub(began), cmp.Or(time.Duration(float64(b.fastest)*fastestGrowth), time.Hour))
+}
+
 // call sends the oldest pending operations and reports their results.
 func (b *Batcher[T]) call() {
 	batch, began := b.takeBatch(), time.Now()
@@ -157,6 +206,7 @@ func (b *Batcher[T]) call() {
 	answered := b.cfg.Send(batch)
 
 	b.mu.Lock()
+	b.noteAnswer(began, len(answered))
 	i := slices.IndexFunc(b.calls, began.Equal)
 	b.calls, b.inCalls = slices.Delete(b.calls, i, i+1), b.inCalls-len(batch)
 	b.mu.Unlock()

@@ -15,15 +15,18 @@ type Metadata struct {
 	TTL      time.Duration // 0 if the backend keeps it elsewhere
 	Nesting  *driver.Nesting
 	Ticket   string
+
+	MaxWaiters int // for a backend whose store checks it there
 }
 
 type storedMetadata struct {
-	Ticket   string            `json:"ticket,omitempty"` // first, where Redis's script finds it
-	Identity string            `json:"identity"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	TTL      int64             `json:"ttl_ms,omitempty"`
-	Call     string            `json:"call,omitempty"`
-	Holds    []storedHold      `json:"holds,omitempty"`
+	Ticket     string            `json:"ticket,omitempty"` // first, where Redis's script finds it
+	Identity   string            `json:"identity"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	TTL        int64             `json:"ttl_ms,omitempty"`
+	Call       string            `json:"call,omitempty"`
+	Holds      []storedHold      `json:"holds,omitempty"`
+	MaxWaiters int               `json:"max_waiters,omitempty"` // last, where Redis's script finds it
 }
 
 type storedHold struct {
@@ -33,7 +36,7 @@ type storedHold struct {
 
 // Encode returns m as it is stored.
 func (m Metadata) Encode() []byte {
-	s := storedMetadata{Ticket: m.Ticket, Identity: m.Identity, Labels: m.Labels, TTL: m.TTL.Milliseconds()}
+	s := storedMetadata{Ticket: m.Ticket, Identity: m.Identity, Labels: m.Labels, TTL: m.TTL.Milliseconds(), MaxWaiters: m.MaxWaiters}
 	if m.Nesting != nil {
 		s.Call = m.Nesting.ID
 		for _, h := range m.Nesting.Holds {
@@ -49,7 +52,7 @@ func (m Metadata) Encode() []byte {
 func DecodeMetadata(data []byte) Metadata {
 	var s storedMetadata
 	_ = json.Unmarshal(data, &s)
-	m := Metadata{Ticket: s.Ticket, Identity: s.Identity, Labels: s.Labels, TTL: time.Duration(s.TTL) * time.Millisecond}
+	m := Metadata{Ticket: s.Ticket, Identity: s.Identity, Labels: s.Labels, TTL: time.Duration(s.TTL) * time.Millisecond, MaxWaiters: s.MaxWaiters}
 	if s.Call != "" {
 		m.Nesting = &driver.Nesting{ID: s.Call}
 		for _, h := range s.Holds {

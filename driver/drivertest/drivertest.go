@@ -78,16 +78,19 @@ func Run(t *testing.T, cfg Config) {
 
 func (cfg Config) parallelTests() map[string]func(*suite) {
 	tests := map[string]func(*suite){
-		"OneInsideAtATime":                 oneInsideAtATime,
-		"AnyStringIsADistinctKey":          anyStringIsADistinctKey,
-		"WorkOutlastsTheTTL":               workOutlastsTheTTL,
-		"ExpiredClaimLeavesItsSuccessorBe": expiredClaimLeavesItsSuccessorBe,
-		"EachHolderExpiresAlone":           eachHolderExpiresAlone,
-		"ReleaseWorksInAnyState":           releaseWorksInAnyState,
-		"WaitThatRunsOutIsBusy":            waitThatRunsOutIsBusy,
-		"OpposedMultisBothProgress":        opposedMultisBothProgress,
-		"ClockTokensKeepUpWithTheTime":     clockTokensKeepUpWithTheTime,
-		"AgreesWithTheModel":               agreesWithTheModel,
+		"OneInsideAtATime":                  oneInsideAtATime,
+		"AnyStringIsADistinctKey":           anyStringIsADistinctKey,
+		"WorkOutlastsTheTTL":                workOutlastsTheTTL,
+		"ExpiredClaimLeavesItsSuccessorBe":  expiredClaimLeavesItsSuccessorBe,
+		"EachHolderExpiresAlone":            eachHolderExpiresAlone,
+		"ReleaseWorksInAnyState":            releaseWorksInAnyState,
+		"WaitThatRunsOutIsBusy":             waitThatRunsOutIsBusy,
+		"OpposedMultisBothProgress":         opposedMultisBothProgress,
+		"ClockTokensKeepUpWithTheTime":      clockTokensKeepUpWithTheTime,
+		"WaitersBeyondTheBoundAreRefused":   waitersBeyondTheBoundAreRefused,
+		"ReservedTokensAreTheHoldersAlone":  reservedTokensAreTheHoldersAlone,
+		"HandoffsExcludeAndTheirTokensRise": handoffsExcludeAndTheirTokensRise,
+		"AgreesWithTheModel":                agreesWithTheModel,
 	}
 	if !cfg.NoQueue {
 		tests["WaitersKeepTheirOrderForTenTTLs"] = waitersKeepTheirOrderForTenTTLs

@@ -174,8 +174,8 @@ func storedFormat(r *rig) {
 	const metadata = "eyJpZGVudGl0eSI6IndlYi0xIn0="
 	client := r.client(longTTL)
 	locktest.WantFree(r, client.Mutex("k"))
-	r.plant("dlock1 10|token 12|claim A 1 0 5 " + metadata + " 9 8000000000000000 12 false|tombstone T 99|dlock1 20|join T 1 0 7000000000000000 e30= true|" +
-		"join B 1 0 7000000000000000 e30= false|join C 0 0 7000000000000000 e30= true|join D 0 0 7000000000000000 e30= true|dlock1 30|renew B|revoke B|leave C 0|")
+	r.plant("dlock1 10|token 12|claim A 1 0 5 " + metadata + " 9 8000000000000000 12 false|tombstone T 99|dlock1 20|join T 1 0 7000000000000000 e30= -1|" +
+		"join B 1 0 7000000000000000 e30= 0|join C 0 0 7000000000000000 e30= -1|join D 0 0 7000000000000000 e30= -1|dlock1 30|renew B|revoke B|leave C 0|")
 	lock, summary := locktest.Inspect(r, client, "k"), ""
 	for _, c := range slices.Concat(lock.Holders, lock.Waiters) {
 		summary += fmt.Sprintln(c.ID, c.Identity, c.Mode, c.Token, c.Revoked)

@@ -21,6 +21,10 @@ func WithWait(d time.Duration) Option {
 	return func(cfg *config) { cfg.Wait = d }
 }
 
+// WithMaxWaiters answers a request 409 at once if n others are already waiting for
+// its lock, so that a hot key does not pile up requests. See [dlock.WithMaxWaiters].
+func WithMaxWaiters(n int) Option { return WithLockOptions(dlock.WithMaxWaiters(n)) }
+
 // WithLockOptions adds options to the lock, such as [dlock.WithMaxHold].
 func WithLockOptions(opts ...dlock.Option) Option {
 	return func(cfg *config) { cfg.LockOptions = append(cfg.LockOptions, opts...) }

@@ -25,6 +25,7 @@ type Op string
 const (
 	Acquire Op = "acquire"
 	Renew   Op = "renew"
+	Reserve Op = "reserve"
 	Release Op = "release"
 	Inspect Op = "inspect"
 	Revoke  Op = "revoke"
@@ -141,6 +142,17 @@ func (c *routedClaim) Renew(report func(driver.Term, error)) {
 			return err
 		})
 		report(term, err)
+	}()
+}
+
+func (c *routedClaim) Reserve(report func(int64, error)) {
+	go func() {
+		var token int64
+		err := c.store.route(Reserve, c.key, func() (err error) {
+			c.claim.(driver.Reserver).Reserve(func(t int64, e error) { token, err = t, e })
+			return err
+		})
+		report(token, err)
 	}()
 }
 

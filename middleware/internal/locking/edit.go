@@ -116,7 +116,7 @@ func (e *Edit) release(r EditRequest, key string, body editBody) *problem.Detail
 func (e *Edit) Require(r EditRequest, handler Handler) *problem.Details {
 	lease, refusal := e.resume(r)
 	if refusal == nil {
-		refusal = e.run(r.Writer.Header(), r.Request, lease, handler)
+		refusal = e.run(r.Writer.Header(), r.Request, lease, false, handler)
 	}
 	return e.settings.Refuse(r.Writer.Header(), r.Request, refusal)
 }

@@ -71,7 +71,7 @@ func (rt *Route) serve(header http.Header, r *http.Request, keyOf func() (string
 	if err != nil {
 		return problem.ForLock(err)
 	}
-	return rt.run(header, r, lease, handler)
+	return rt.run(header, r, lease, rt.settings.Wait > 0, handler)
 }
 
 const badKeyTitle = "The request does not say what to lock"
@@ -100,11 +100,16 @@ func ask[T any](rt *Route, r *http.Request, question func() (T, error)) (none T,
 	return route.Ask(r, rt.settings.BodyLimit, question)
 }
 
-// run calls handler under lease, which it unlocks.
-func (rt *Route) run(header http.Header, r *http.Request, lease *dlock.Lease, handler Handler) (refusal *problem.Details) {
+// run calls handler under lease, which it unlocks. othersWait means that the
+// caller's next request would wait in line for a release that is still on its way.
+func (rt *Route) run(header http.Header, r *http.Request, lease *dlock.Lease, othersWait bool, handler Handler) (refusal *problem.Details) {
 	gate := newGate(lease, header)
 	defer func() {
-		if err := lease.Unlock(); errors.Is(err, dlock.ErrLost) {
+		unlock := lease.Unlock
+		if gate.started && othersWait { // the release can no longer change the response, which would wait for it
+			unlock = lease.UnlockAsync
+		}
+		if err := unlock(); errors.Is(err, dlock.ErrLost) {
 			rt.settings.Log(r, "dlock: request lost its lock", err)
 			if gate.retract() {
 				refusal = problem.ForLock(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/parallel"
 	"github.com/go-dlock/dlock/internal/testenv"
+	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 	"github.com/go-dlock/dlock/internal/testenv/locktest"
 	"github.com/go-dlock/dlock/internal/testenv/memtest"
 	"github.com/go-dlock/dlock/middleware/problem"
@@ -66,6 +67,45 @@ func TestBusyLockIs409AfterTheWait(t *testing.T) {
 			r.wantProblem(response, http.StatusConflict, problem.TypeBusy)
 			testenv.Equal(r, "Retry-After", response.Header.Get("Retry-After"), "1")
 			testenv.Equal(r, "the wait", time.Since(start), want)
+		}
+	})
+}
+
+func TestRequestBeyondMaxWaitersIs409AtOnce(t *testing.T) {
+	run(t, func(r *rig) {
+		locktest.Take(r, r.rival.Mutex("item:7"))
+		locktest.Wait(r.Context(), r.rival.Mutex("item:7"))
+		fakeclock.Wait()
+		for most, want := range map[int]time.Duration{1: 0, 2: 3 * time.Second} {
+			start := time.Now()
+			r.wantProblem(r.put(setup{maxWaiters: most}, "", r.mustNotRun), http.StatusConflict, problem.TypeBusy)
+			testenv.Equal(r, "the wait", time.Since(start), want)
+		}
+	})
+}
+
+func TestResponseWaitsForTheReleaseOnlyWhereThatMatters(t *testing.T) {
+	run(t, func(r *rig) {
+		const release = 100 * time.Millisecond
+		r.store.Divert(memtest.Release, func(_ string, call func() error) error {
+			time.Sleep(release)
+			return call()
+		})
+		answer := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "sold") }
+		for name, row := range map[string]struct {
+			setup
+			handler http.HandlerFunc
+			want    time.Duration
+		}{
+			"a response that has started":     {setup{}, answer, 0},
+			"one that a loss would replace":   {setup{}, answerOK, release},
+			"a route whose requests only try": {setup{wait: new(time.Duration)}, answer, release},
+		} {
+			start := time.Now()
+			r.put(row.setup, "", row.handler)
+			testenv.Equal(r, name, time.Since(start), row.want)
+			time.Sleep(2 * release)
+			locktest.WantFree(r, r.rival.Mutex("item:7"))
 		}
 	})
 }

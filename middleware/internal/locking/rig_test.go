@@ -32,6 +32,7 @@ type setup struct {
 	key         func(*http.Request) (string, error) // replaces param
 	wait        *time.Duration
 	bodyLimit   *int64
+	maxWaiters  int
 	lockOptions []dlock.Option
 	refuse      func(http.ResponseWriter, *problem.Details)
 }
@@ -61,6 +62,9 @@ func run(t *testing.T, test func(*rig)) {
 func mountGin(r *rig, s setup, handler http.HandlerFunc) http.Handler {
 	lock, key := dlockgin.Lock, dlockgin.Param("item:", cmp.Or(s.param, "id"))
 	opts := []dlockgin.Option{dlockgin.WithLogger(r.log.Logger()), dlockgin.WithLockOptions(s.lockOptions...)}
+	if s.maxWaiters > 0 {
+		opts = append(opts, dlockgin.WithMaxWaiters(s.maxWaiters))
+	}
 	if s.readWrite {
 		lock = dlockgin.ReadWrite
 	}
@@ -84,6 +88,9 @@ func mountGin(r *rig, s setup, handler http.HandlerFunc) http.Handler {
 func mountHTTP(r *rig, s setup, handler http.HandlerFunc) http.Handler {
 	lock, key := dlockhttp.Lock, dlockhttp.Param("item:", cmp.Or(s.param, "id"))
 	opts := []dlockhttp.Option{dlockhttp.WithLogger(r.log.Logger()), dlockhttp.WithLockOptions(s.lockOptions...)}
+	if s.maxWaiters > 0 {
+		opts = append(opts, dlockhttp.WithMaxWaiters(s.maxWaiters))
+	}
 	if s.readWrite {
 		lock = dlockhttp.ReadWrite
 	}
@@ -106,6 +113,7 @@ func mountHTTP(r *rig, s setup, handler http.HandlerFunc) http.Handler {
 
 // put sends one PUT /items/7 through a new route.
 func (r *rig) put(s setup, body string, handler http.HandlerFunc) *http.Response {
+	defer fakeclock.Wait() // for a release that the response did not wait for
 	return send(r.Context(), r.mount(r, s, handler), http.MethodPut, body)
 }
 

@@ -86,8 +86,8 @@ func (r *Recorder) NewRecord(req *driver.Request, nesting *driver.Nesting) Recor
 }
 
 func (r *Recorder) metadata(req *driver.Request, nesting *driver.Nesting) []byte {
-	if len(req.Labels) > 0 || nesting != nil || req.Ticket != "" {
-		return driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: nesting, Ticket: req.Ticket}.Encode()
+	if len(req.Labels) > 0 || nesting != nil || req.Ticket != "" || req.MaxWaiters > 0 {
+		return driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: nesting, Ticket: req.Ticket, MaxWaiters: req.MaxWaiters}.Encode()
 	}
 	usual := r.usual.Load()
 	if usual == nil || usual.identity != req.Identity {

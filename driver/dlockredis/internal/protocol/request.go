@@ -14,6 +14,7 @@ const (
 	Release   Verb = 'r'
 	Tombstone Verb = 'b' // release, and turn away a late Acquire or Try
 	Fence     Verb = 'f' // give a holder the token that follows its record
+	Reserve   Verb = 'k' // renew a holder, and draw a token
 	Inspect   Verb = 'i'
 	Revoke    Verb = 'v'
 

@@ -51,8 +51,8 @@ func (f scriptForm) source() string {
 		}
 		return ""
 	}
-	return lua("call") + only(f.manyLocks, "many_keys") + rediscall.Clock + lua("tokens") + only(f.grace, "grace") +
-		only(f.manyLocks, "many_shortcut") + only(!f.manyLocks, "shortcut") +
+	return lua("call") + only(f.manyLocks, "many_keys") + only(f.grace, "grace") + only(!f.manyLocks, "shortcut") +
+		rediscall.Clock + lua("tokens") + only(f.manyLocks, "many_shortcut") +
 		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operator") + lua("ticket") + lua("operations")
 }
 

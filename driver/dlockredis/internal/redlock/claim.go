@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -30,7 +31,7 @@ type claim struct {
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 	began, why := time.Now(), transport.ErrNoAnswer
-	for ballots, tries := 1, 0; ; ballots++ {
+	for ballots, tries, waiting := 1, 0, false; ; ballots++ {
 		b := newBallot(c.redlock, &c.req)
 		c.parts = b.parts
 		grant, err := b.await(ctx)
@@ -52,6 +53,13 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 		tries += b.triesUsed()
 		if b.isHopeless() || (!c.req.Wait && (tries >= maxTries || time.Since(began) >= store.MaxTryTime)) {
 			return driver.Grant{}, err
+		}
+		if !waiting && c.req.Wait && errors.Is(err, driver.ErrBusy) {
+			waiting = c.redlock.waiters.join(c.req.Key, c.req.MaxWaiters)
+			if !waiting {
+				return driver.Grant{}, driver.ErrTooManyWaiters
+			}
+			defer c.redlock.waiters.leave(c.req.Key)
 		}
 
 		c.Release(func(error) {})
@@ -83,7 +91,28 @@ func (c *claim) Renew(report func(driver.Term, error)) {
 	}
 }
 
-// A renewal counts the servers' answers to one call of Renew.
+// Reserve reports the lowest token of a majority, since any later majority has one of those servers.
+func (c *claim) Reserve(report func(int64, error)) {
+	r := &renewal{claim: c}
+	var mu sync.Mutex
+	lowest := int64(math.MaxInt64)
+	for _, part := range c.parts {
+		part.Reserve(func(token int64, err error) {
+			mu.Lock()
+			if err == nil {
+				lowest = min(lowest, token)
+			}
+			token = lowest
+			decided, outcome := r.count(err)
+			mu.Unlock()
+			if decided {
+				report(token, outcome)
+			}
+		})
+	}
+}
+
+// A renewal counts the servers' answers to one call of Renew or Reserve.
 type renewal struct {
 	*claim
 	mu                    sync.Mutex

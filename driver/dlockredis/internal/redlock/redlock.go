@@ -22,6 +22,7 @@ type Redlock struct {
 	Majority int
 
 	backend *transport.Backend
+	waiters waiters
 
 	runIDs    sync.Map              // to the member's index
 	duplicate atomic.Pointer[error] // set once two members turn out to be one server

@@ -80,6 +80,8 @@ func (a *acquisition) run(ctx context.Context) (token int64, _ error) {
 			}
 			pause = transport.Jitter(min(RetryPause(a.faults), a.req.TTL/6))
 		case o.Verb.Removes(): // the next op starts again
+		case outcome == protocol.Busy && o.Verb == protocol.Acquire:
+			return 0, driver.ErrTooManyWaiters
 		case outcome == protocol.Busy && a.req.Wait:
 			a.why, a.createVerb = driver.ErrBusy, protocol.Acquire
 			a.Life.Abandon()

@@ -79,17 +79,26 @@ func stateAfter(create protocol.Outcome) driverkit.State {
 // Renew implements [driver.Claim].
 func (c *Claim) Renew(report func(driver.Term, error)) {
 	c.store.Router.Submit(c.newOp(protocol.Renew, func(o *transport.Op) {
-		switch {
-		case o.Fault != nil:
-			report(driver.Term{}, o.Fault.Err)
-		case o.Reply.Outcome == protocol.Gone:
-			report(driver.Term{}, ErrGone)
-		case o.Reply.Outcome == protocol.Revoked:
-			report(driver.Term{}, driver.ErrRevoked)
-		default:
-			report(driver.Term{Start: o.Sent, Length: c.req.TTL}, nil)
-		}
+		report(driver.Term{Start: o.Sent, Length: c.req.TTL}, renewalError(o))
 	}))
+}
+
+// Reserve implements [driver.Reserver].
+func (c *Claim) Reserve(report func(int64, error)) {
+	c.store.Router.Submit(c.newOp(protocol.Reserve, func(o *transport.Op) { report(o.Reply.Token, renewalError(o)) }))
+}
+
+func renewalError(o *transport.Op) error {
+	switch {
+	case o.Fault != nil:
+		return o.Fault.Err
+	case o.Reply.Outcome == protocol.Gone:
+		return ErrGone
+	case o.Reply.Outcome == protocol.Revoked:
+		return driver.ErrRevoked
+	default:
+		return nil
+	}
 }
 
 // Release implements [driver.Claim].

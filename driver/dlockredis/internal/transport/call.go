@@ -79,7 +79,11 @@ func (s *Server) exchange(p *Profile, groups [][]*Op, withSource bool) {
 		for _, o := range ops {
 			o.Resent = o.Resent || resent
 		}
-		replies, err := runs[i].Slice()
+		result, err := runs[i].Result()
+		replies, isList := result.([]any)
+		if !isList {
+			replies = []any{result}
+		}
 		switch {
 		case err == nil && len(replies) == len(ops):
 			for j, o := range ops {

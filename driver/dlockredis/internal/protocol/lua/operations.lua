@@ -6,7 +6,7 @@ local WAITING = -4 -- followed by placeOf's results, and 1 if no message will co
 local REVOKED = -5
 
 -- The letter of ACQUIRE is a.
-local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, INSPECT, REVOKE, EXTEND_TICKET, RELEASE_TICKET = byte('tpnrbfived', 1, 10)
+local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, RESERVE, INSPECT, REVOKE, EXTEND_TICKET, RELEASE_TICKET = byte('tpnrbfkived', 1, 11)
 
 local function keepWaiting(lock, record, arrival)
   local _, _, ttl = termsOf(record)
@@ -24,6 +24,11 @@ local function admit(operation, lock, head, record)
   elseif not head and admits(lock, record) then
     return grant(lock, record, ttl)
   elseif operation == TRY then
+    return BUSY
+  end
+  -- Dead waiters have records and tombstones have expiries, but only a live waiter has both.
+  local most = tonumber(match(record, '"max_waiters":(%d+)}$', -40) or 0)
+  if most > 0 and redis.call('ZCOUNT', KEYS[2], '(0', '+inf') >= most and redis.call('ZCOUNT', KEYS[2], '-inf', '0') >= most then
     return BUSY
   end
   local arrival = nextToken()
@@ -127,6 +132,9 @@ end
 local function perform(operation, record)
   if operation == RENEW then
     return renew(record)
+  elseif operation == RESERVE then
+    local outcome = renew(record)
+    return outcome == DONE and nextToken() or outcome
   elseif operation == FENCE then
     return fence(record)
   elseif operation == RELEASE or operation == TOMBSTONE then

@@ -1,26 +1,40 @@
--- Most operations are alone, and on a mutex that nobody waits for. They are settled
--- here, in few commands, and before the functions below have cost anything to define.
+-- Most calls are for a mutex that nobody waits for. This settles them before the rest
+-- of the script has cost anything to define, and so is as fast as a script of its own.
+-- That would cost a second round trip whenever it found a queue.
+--
+-- A lone operation's reply comes without a list around it. RA and RT are a release
+-- that nobody waits for, and the same client's next claim.
 
-if operations == 'A' or operations == 'T' then
-  if redis.call('EXISTS', KEYS[1], KEYS[2]) == 0 and not inRestartGrace() then
-    local token = nextToken()
-    local stored = redis.pcall('SET', KEYS[1], ARGV[2] .. format(' %d', token), 'NX', 'PX', match(ARGV[2], '%d+', 45))
-    if stored and stored.ok then
-      replies[1] = token
-      return finish()
-    elseif stored and find(stored.err, 'OOM', 1, true) then
-      return { stored.err }
-    end
-  end
-elseif operations == 'N' or (operations == 'R' and redis.call('EXISTS', KEYS[2]) == 0) then
+local isRenewal, isRelease = operations == 'N', operations == 'R' or operations == 'RA' or operations == 'RT'
+local isFree = (operations == 'A' or operations == 'T') and redis.call('EXISTS', KEYS[1], KEYS[2]) == 0
+
+if isRenewal or (isRelease and redis.call('EXISTS', KEYS[2]) == 0) then
   local holder = redis.call('MGET', KEYS[1])[1]
   if holder and find(holder, ARGV[2], 1, true) == 1 then
-    if operations == 'N' then
+    if isRenewal then
       redis.call('PEXPIRE', KEYS[1], match(ARGV[2], '%d+', 45))
     else
       redis.call('DEL', KEYS[1])
     end
-    return { DONE }
+    if n == 1 then
+      return DONE
+    end
+    isFree, replies[1] = true, DONE
+  end
+end
+
+local time = isFree and not inRestartGrace() and redis.pcall('TIME')
+if time and time[1] then
+  local record, counter = ARGV[n + 1], redis.call('GET', KEYS[3])
+  local token = 1 + math.max(tonumber(counter) or 0, time[1] * 1000000 + time[2]) -- as in tokens.lua
+  local text = format('%d', token)
+  local stored = redis.pcall('SET', KEYS[1], record .. ' ' .. text, 'NX', 'PX', match(record, '%d+', 45))
+  if stored and stored.ok then
+    redis.call('SET', KEYS[3], text)
+    return n == 1 and token or { DONE, token }
+  elseif stored and find(stored.err, 'OOM', 1, true) then
+    replies[n] = stored.err
+    return replies
   end
 end
 

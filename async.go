@@ -1,0 +1,47 @@
+package dlock
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// releaseUnwatched takes note of a release that no Unlock waits for. Client.mu is held.
+func (c *Client) releaseUnwatched(h *hold) {
+	done := make(chan struct{})
+	c.unwatched[h.key] = append(c.unwatched[h.key], done)
+	h.afterRelease = func(err error) {
+		close(done)
+		c.unwatched[h.key] = slices.DeleteFunc(c.unwatched[h.key], isClosed)
+		if len(c.unwatched[h.key]) == 0 {
+			delete(c.unwatched, h.key)
+		}
+		if err != nil && !errors.Is(err, ErrLost) { // a loss is logged as one
+			c.later(func() {
+				c.log.Warn("dlock: a release was never confirmed, so its lock lasts until it expires", "key", h.key, "cause", err)
+			})
+		}
+	}
+}
+
+// unwatchedReleases returns a channel for each such release of keys, which is closed once that is over.
+func (c *Client) unwatchedReleases(keys []string) (releases []<-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range keys {
+		releases = append(releases, c.unwatched[key]...)
+	}
+	return releases
+}
+
+// awaitReleases waits for no longer than their Unlock would have.
+func awaitReleases(ctx context.Context, releases []<-chan struct{}) {
+	ctx, cancel := context.WithTimeout(ctx, unlockTimeout)
+	defer cancel()
+	for _, done := range releases {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+}
