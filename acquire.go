@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/internal/refusal"
-	"github.com/go-dlock/dlock/internal/renewal"
 )
 
 // errLapsed means that a key was lost before its lease was complete: a grant
@@ -75,15 +74,14 @@ func (l *Lease) admit(ctx context.Context, from enclosing) error {
 	case ended != nil:
 		return lockError(locker.soleKey(), ended)
 	}
-	c.leases.add(l)
+	c.addLease(l)
 	return nil
 }
 
 // attempt takes every key in order, or none.
 func (l *Locker) attempt(ctx context.Context, from enclosing, wait bool) (*Lease, error) {
-	ctx, interrupt := context.WithCancelCause(ctx)
-	defer interrupt(nil)
-	lease := &Lease{locker: l, shares: make([]share, 0, len(l.keys)), interrupt: interrupt}
+	lease := &Lease{locker: l}
+	lease.shares = slices.Grow(lease.firstShare[:0], len(l.keys))
 	if err := lease.admit(ctx, from); err != nil {
 		return nil, err
 	}
@@ -110,39 +108,35 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 		return err
 	}
 	locker, c := l.locker, l.locker.client
-	req := driver.Request{
-		Key:        key,
-		Mode:       locker.mode,
-		Limit:      locker.limit,
-		Wait:       wait,
-		MaxWaiters: locker.maxWaiters,
-		TTL:        locker.ttl,
-		Identity:   locker.identity,
-		Labels:     locker.labels,
-		Recheck:    c.onRecheck,
-		Logger:     c.log,
-	}
 	var nested *nestedWait
 	if wait {
 		nested = l.nestedWait(from)
-		if nested != nil {
-			req.Nesting = &nested.Nesting
-		}
 	}
-	h := &hold{client: c, key: key, clock: renewal.Clock{Length: locker.ttl}}
-	claim, err := locker.claim(h, req)
+	h := &l.firstHold
+	if h.client != nil {
+		h = new(hold)
+	}
+	h.client, h.key, h.clock.Length = c, key, locker.ttl
+	claim, err := locker.claim(h, wait, nested)
 	if err != nil {
 		return err
 	}
 	h.claim = claim
-	if err := l.beginClaim(h, nested); err != nil {
+	var interrupt func()
+	if t, isTurn := claim.(*turn); isTurn { // a context would cost it a fifth of its speed
+		interrupt = t.interrupt
+	} else {
+		ctx, interrupt = context.WithCancel(ctx)
+		defer interrupt()
+	}
+	if err := l.beginClaim(h, nested, interrupt); err != nil {
 		return err
 	}
 	grant, err := claim.Acquire(ctx)
 
 	c.mu.Lock()
 	defer c.unlockAndReport()
-	l.claiming = false
+	l.interrupt = nil
 	if nested != nil {
 		delete(c.detector.waits, nested.ID)
 	}
@@ -161,7 +155,7 @@ func (l *Lease) take(ctx context.Context, from enclosing, key string, wait bool)
 
 // beginClaim makes h part of the lease before anything is sent, so that rolling
 // the lease back releases it, whatever became of the request.
-func (l *Lease) beginClaim(h *hold, nested *nestedWait) error {
+func (l *Lease) beginClaim(h *hold, nested *nestedWait, interrupt func()) error {
 	c := l.locker.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -172,8 +166,8 @@ func (l *Lease) beginClaim(h *hold, nested *nestedWait) error {
 		return l.err
 	}
 	h.root = l.addShare(h, nil)
-	c.pending.add(h)
-	l.claiming = true
+	h.setPending(true)
+	l.interrupt = interrupt
 	if nested != nil {
 		c.watch(nested)
 	}
@@ -194,10 +188,10 @@ func (l *Lease) complete(err error) error {
 	case err != nil:
 		return err
 	}
-	l.interrupt = nil
+	l.acquired = true
 	for _, s := range l.shares {
 		if s.parent == nil {
-			c.pending.remove(s.hold)
+			s.hold.setPending(false)
 		}
 	}
 	l.limitHold(now)

@@ -31,8 +31,9 @@ type Client struct {
 	// one step. It is never held over a call to the backend, the logger or an observer.
 	mu        sync.Mutex
 	phase     phase
-	leases    waitSet[*Lease] // being acquired, or held
-	pending   waitSet[*hold]  // claims being acquired or released, which Close waits for
+	leases    []*Lease  // being acquired, or held; in no order
+	live      countdown // of leases
+	pending   countdown // claims being acquired or released, which Close waits for
 	scheduler scheduler
 	detector  detector
 	resumed   map[driver.Ticket]*resumedClaim
@@ -114,12 +115,12 @@ func defaultIdentity() string {
 func (c *Client) Shutdown(ctx context.Context) error {
 	c.mu.Lock()
 	c.phase = max(c.phase, draining)
-	for lease := range c.leases.members {
-		if lease.claiming {
-			lease.interrupt(ErrClosed)
+	for _, lease := range c.leases {
+		if lease.interrupt != nil {
+			lease.interrupt()
 		}
 	}
-	finished := c.leases.emptied()
+	finished := c.live.done()
 	c.mu.Unlock()
 
 	select {
@@ -147,13 +148,25 @@ func (c *Client) Close() error {
 	return c.closeErr
 }
 
+func (c *Client) addLease(l *Lease) {
+	l.place, c.leases = len(c.leases), append(c.leases, l)
+	c.live.add(1)
+}
+
+func (c *Client) removeLease(l *Lease) {
+	last := len(c.leases) - 1
+	c.leases[l.place], c.leases[last].place = c.leases[last], l.place
+	c.leases = slices.Delete(c.leases, last, last+1)
+	c.live.add(-1)
+}
+
 func (c *Client) endLeases() {
 	c.mu.Lock()
 	defer c.unlockAndReport()
 	c.phase = closing
 	c.detector.stop()
 	cause := fmt.Errorf("%w: %w", ErrLost, ErrClosed)
-	for lease := range c.leases.members {
+	for _, lease := range slices.Clone(c.leases) {
 		lease.lose(&Error{Op: "hold", Key: lease.locker.soleKey(), Err: cause})
 	}
 }
@@ -162,7 +175,7 @@ func (c *Client) endLeases() {
 // claims out of the store.
 func (c *Client) awaitPending() {
 	c.mu.Lock()
-	done := c.pending.emptied()
+	done := c.pending.done()
 	c.mu.Unlock()
 
 	select {

@@ -146,7 +146,7 @@ func (c *Client) searchForDeadlocks() {
 	for id, err := range victims {
 		if w := d.waits[id]; w != nil {
 			w.err = err
-			w.lease.interrupt(err)
+			w.lease.interrupt()
 		}
 	}
 	d.seen = seen

@@ -20,6 +20,7 @@ type hold struct {
 
 	users        int // leases that have not ended; renewal stops at 0
 	clock        renewal.Clock
+	pending      bool // it counts in Client.pending
 	maybeRevoked bool // the backend has said so since the latest request was sent
 
 	wakeAt time.Time // when the scheduler calls wake
@@ -97,6 +98,15 @@ func (h *hold) storedToken() int64 {
 		return t.run.grant.Token
 	}
 	return h.token
+}
+
+func (h *hold) setPending(pending bool) {
+	if pending && !h.pending {
+		h.client.pending.add(1)
+	} else if h.pending && !pending {
+		h.client.pending.add(-1)
+	}
+	h.pending = pending
 }
 
 func (h *hold) dropUser() {

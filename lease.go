@@ -2,7 +2,6 @@ package dlock
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -34,8 +33,13 @@ type Lease struct {
 
 	observation *observation // nil without observers, and once they have heard of the end
 
-	interrupt context.CancelCauseFunc // ends the acquisition; nil once that is complete
-	claiming  bool                    // the acquisition is waiting for the store
+	place     int // in Client.leases
+	acquired  bool
+	interrupt func() // ends the acquisition's wait for a claim; nil unless there is one
+
+	// Most leases have one key, and so need only one allocation.
+	firstShare [1]share
+	firstHold  hold
 }
 
 // Done returns a channel that is closed when the lease is lost or unlocked.
@@ -160,8 +164,8 @@ func (l *Lease) lose(cause *Error) {
 	}
 	l.end(cause, time.Now())
 	if l.interrupt != nil {
-		l.interrupt(cause)
-	} else {
+		l.interrupt()
+	} else if l.acquired {
 		l.locker.client.logLoss(cause)
 		l.endObservation(cause)
 	}
@@ -186,7 +190,7 @@ func (l *Lease) end(cause *Error, now time.Time) {
 	for _, s := range l.shares {
 		s.hold.dropUser()
 	}
-	l.locker.client.leases.remove(l)
+	l.locker.client.removeLease(l)
 }
 
 // earliest returns the earlier of two times, where the zero time means never.

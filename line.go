@@ -25,26 +25,26 @@ type line struct {
 
 // join puts t at the end of its line, where it may be granted or shown at once.
 func (c *Client) join(t *turn) (*line, *list.Element, error) {
-	l, now := c.lines[t.req.Key], time.Now()
+	l, now := c.lines[t.key], time.Now()
 	if l == nil {
-		l = &line{client: c, key: t.req.Key}
+		l = &line{client: c, key: t.key}
 		c.lines[l.key] = l
 	}
-	if t.req.Wait && now.Sub(l.handedAt) < hideFor {
+	if t.wait && now.Sub(l.handedAt) < hideFor {
 		t.showAt = now.Add(hideFor)
 	}
 	// The store cannot refuse on behalf of waiters that it does not have.
 	switch hides := l.hidden != nil || !t.showAt.IsZero(); {
-	case hides && !t.req.Wait:
+	case hides && !t.wait:
 		return nil, nil, ErrBusy
-	case hides && t.req.MaxWaiters > 0 && l.waiting.Len() >= t.req.MaxWaiters:
+	case hides && t.locker.maxWaiters > 0 && l.waiting.Len() >= t.locker.maxWaiters:
 		return nil, nil, driver.ErrTooManyWaiters
 	}
 	place := l.waiting.PushBack(t)
 	if l.hidden == nil {
 		l.hidden = place
 	}
-	l.advance()
+	l.advanceTo(now)
 	return l, place, nil
 }
 
@@ -72,7 +72,7 @@ func (l *line) handOver(now time.Time) {
 // begin opens a run on the claim that the store has granted t.
 func (l *line) begin(t *turn, grant driver.Grant) {
 	r := &run{line: l, first: t.locker, claim: t.own, grant: grant, token: grant.Token, reserved: grant.Token}
-	if _, hasTokens := t.own.(driver.Reserver); hasTokens || t.req.Mode == driver.Shared {
+	if _, hasTokens := t.own.(driver.Reserver); hasTokens || t.locker.mode == driver.Shared {
 		length := t.locker.handoff
 		if t.locker.maxHold > 0 {
 			length = min(length, t.locker.maxHold)
@@ -88,8 +88,9 @@ func (l *line) begin(t *turn, grant driver.Grant) {
 }
 
 // advance does whatever has become due. It follows every change of the line or its run.
-func (l *line) advance() {
-	now := time.Now()
+func (l *line) advance() { l.advanceTo(time.Now()) }
+
+func (l *line) advanceTo(now time.Time) {
 	if r := l.run; r != nil {
 		if !r.serve(now) {
 			l.run = nil

@@ -34,15 +34,35 @@ type claimSource interface {
 	mayEnter(*hold) (bool, error)
 }
 
-func (l *Locker) claim(h *hold, req driver.Request) (driver.Claim, error) {
+// claim returns the claim for h. nested may be nil.
+func (l *Locker) claim(h *hold, wait bool, nested *nestedWait) (driver.Claim, error) {
 	switch {
 	case l.source != nil:
-		return l.source.claim(h, req)
+		return l.source.claim(h, l.request(h.key, wait, nested))
 	case l.handoff > 0 && l.mode != driver.Counted:
-		return &turn{locker: l, req: req}, nil
+		return &turn{locker: l, key: h.key, wait: wait, nested: nested}, nil
 	default:
-		return l.client.backend.Claim(req)
+		return l.client.backend.Claim(l.request(h.key, wait, nested))
 	}
+}
+
+func (l *Locker) request(key string, wait bool, nested *nestedWait) driver.Request {
+	req := driver.Request{
+		Key:        key,
+		Mode:       l.mode,
+		Limit:      l.limit,
+		Wait:       wait,
+		MaxWaiters: l.maxWaiters,
+		TTL:        l.ttl,
+		Identity:   l.identity,
+		Labels:     l.labels,
+		Recheck:    l.client.onRecheck,
+		Logger:     l.client.log,
+	}
+	if nested != nil {
+		req.Nesting = &nested.Nesting
+	}
+	return req
 }
 
 // Mutex returns a lock that one holder has at a time.

@@ -91,12 +91,13 @@ func (l *Lease) reenter(ctx context.Context, from enclosing, key string, wait bo
 			return false, withContextError(ctx, ErrBusy)
 		}
 
-		parentEnded := parent.lease.ended()
+		parentEnded, ended := parent.lease.ended(), l.ended()
 		c.unlockAndReport()
 		select {
 		case parent.gate <- struct{}{}:
 			passed = parent
 		case <-parentEnded:
+		case <-ended:
 		case <-ctx.Done():
 		}
 		c.mu.Lock()

@@ -51,9 +51,9 @@ func (r *run) serve(now time.Time) bool {
 		switch {
 		case !r.first.isLike(head.locker):
 			return false
-		case head.req.Mode == driver.Shared && !sure: // its readers are renewing
+		case head.locker.mode == driver.Shared && !sure: // its readers are renewing
 			return r.turns > 0
-		case head.req.Mode == driver.Shared:
+		case head.locker.mode == driver.Shared:
 		case r.turns == 0 && sure && r.token < r.reserved:
 			r.token++
 		default:
@@ -70,13 +70,13 @@ func (r *run) serve(now time.Time) bool {
 
 // isLike reports whether the store would keep the same of both their claims.
 func (l *Locker) isLike(other *Locker) bool {
-	return l.mode == other.mode && l.ttl == other.ttl && l.handoff == other.handoff && l.identity == other.identity && maps.Equal(l.labels, other.labels)
+	return l.mode == other.mode && l.ttl == other.ttl && l.handoff == other.handoff && l.identity == other.identity &&
+		(len(l.labels)+len(other.labels) == 0 || maps.Equal(l.labels, other.labels))
 }
 
 func (r *run) admit(t *turn) {
 	r.turns++
-	t.run, t.grant = r, r.grant
-	t.grant.Token = r.token
+	t.run, t.token = r, r.token
 }
 
 // reserve asks for more tokens. They are those of the time that has passed, so the store's counter never runs ahead.

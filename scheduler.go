@@ -83,7 +83,7 @@ func (c *Client) recheck(key string) {
 			l.run.doubts++
 		}
 	}
-	for lease := range c.leases.members {
+	for _, lease := range c.leases {
 		for _, s := range lease.shares {
 			if h := s.hold; key == "" || h.key == key {
 				h.maybeRevoked = true

@@ -11,15 +11,19 @@ import (
 // client's line for the key, and holds as part of a run. Client.mu guards it.
 type turn struct {
 	locker *Locker
-	req    driver.Request
+	key    string
+	nested *nestedWait
+	wait   bool
 
-	showAt time.Time    // when it asks the store, unless it has been handed the key by then
-	shown  bool         // it may ask
-	notify func()       // ends its present wait, for the line or for the store
-	own    driver.Claim // nil unless it has asked
-	run    *run         // nil until it is granted
-	grant  driver.Grant // from its run
-	left   bool         // it has been released once
+	shown       bool // it may ask the store
+	interrupted bool
+	left        bool          // it has been released once
+	showAt      time.Time     // when it is shown, unless it has been handed the key by then
+	news        chan struct{} // ends its wait for the line
+	cancel      func()        // ends its wait for the store
+	own         driver.Claim  // nil unless it has asked
+	run         *run          // nil until it is granted
+	token       int64
 }
 
 func (t *turn) Acquire(ctx context.Context) (driver.Grant, error) {
@@ -31,13 +35,16 @@ func (t *turn) Acquire(ctx context.Context) (driver.Grant, error) {
 		return driver.Grant{}, err
 	}
 	wasHidden := t.run == nil && !t.shown
-	if wasHidden {
+	if wasHidden && !t.interrupted {
 		t.awaitLine(ctx)
 	}
 	grant, err := driver.Grant{}, ErrBusy
-	if t.run == nil && t.shown {
-		asked := time.Now()
-		grant, err = t.ask(ctx)
+	if t.run == nil && t.shown && !t.interrupted {
+		req, asked := t.locker.request(t.key, t.wait, t.nested), time.Now()
+		if wasHidden {
+			req.MaxWaiters = 0 // the line has let it in
+		}
+		grant, err = t.ask(ctx, req)
 		if err != nil && wasHidden && ctx.Err() != nil && time.Since(asked) < hideFor {
 			err = ErrBusy // the store has had no time to say so
 		}
@@ -53,19 +60,20 @@ func (t *turn) Acquire(ctx context.Context) (driver.Grant, error) {
 		return grant, err
 	case t.own != nil:
 		t.run.withdraw(t.own)
-		if err == nil && t.req.Mode == driver.Exclusive { // the store granted it too, so it has lost the run's claim
+		if err == nil && t.locker.mode == driver.Exclusive { // the store granted it too, so it has lost the run's claim
 			t.run.answered(0, errLapsed)
 			return driver.Grant{}, errLapsed
 		}
 	}
-	return t.grant, nil
+	grant = t.run.grant
+	grant.Token = t.token
+	return grant, nil
 }
 
 // awaitLine frees Client.mu until t is handed the key or shown, or ctx ends.
 func (t *turn) awaitLine(ctx context.Context) {
 	c, news := t.locker.client, make(chan struct{})
-	t.req.MaxWaiters = 0 // the line has let it in
-	t.notify = func() { close(news) }
+	t.news = news
 	c.unlockAndReport()
 	defer c.mu.Lock()
 	select {
@@ -75,14 +83,14 @@ func (t *turn) awaitLine(ctx context.Context) {
 }
 
 // ask frees Client.mu while t waits for the store, which a hand-off cuts short.
-func (t *turn) ask(ctx context.Context) (driver.Grant, error) {
+func (t *turn) ask(ctx context.Context, req driver.Request) (driver.Grant, error) {
 	c := t.locker.client
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t.notify = cancel
+	t.cancel = cancel
 	c.unlockAndReport()
 	defer c.mu.Lock()
-	own, err := c.backend.Claim(t.req)
+	own, err := c.backend.Claim(req)
 	if err != nil {
 		return driver.Grant{}, err
 	}
@@ -90,11 +98,19 @@ func (t *turn) ask(ctx context.Context) (driver.Grant, error) {
 	return own.Acquire(ctx)
 }
 
+// wake ends t's present wait, if it has one.
 func (t *turn) wake() {
-	if t.notify != nil {
-		t.notify()
-		t.notify = nil
+	if t.news != nil {
+		close(t.news)
+		t.news = nil
+	} else if t.cancel != nil {
+		t.cancel()
 	}
+}
+
+func (t *turn) interrupt() {
+	t.interrupted = true
+	t.wake()
 }
 
 func (t *turn) Renew(report func(driver.Term, error)) {

@@ -95,7 +95,7 @@ func (l *Lease) detach(freed []*hold, timeout time.Duration) []*hold {
 // beginRelease needs Client.mu, and must be followed by release once that is free.
 func (h *hold) beginRelease(until time.Time) {
 	h.releaseUntil = until
-	h.client.pending.add(h)
+	h.setPending(true)
 }
 
 // release removes the claim from the store, trying until that is confirmed or
@@ -116,7 +116,7 @@ func (h *hold) released(err error) {
 	case errors.Is(err, ErrLost) && errors.Is(h.root.lease.err, ErrReleased):
 		c.logLoss(&Error{Op: "unlock", Key: h.key, Err: err}) // only now found out
 	}
-	c.pending.remove(h)
+	h.setPending(false)
 	c.unschedule(h)
 	h.answerUnlock(err)
 	if h.afterRelease != nil {
