@@ -23,7 +23,9 @@ var (
 )
 
 func (w *worker) acts(db *sql.DB) []act {
-	mutex, rw := w.holding(w.locks.Mutex(plan.Mutex), exclusive), w.locks.RWMutex(plan.ReadWrite)
+	handoff, async := dlock.WithLocalHandoff(plan.TTL/2), dlock.WithAsyncUnlock()
+	opts := [][]dlock.Option{nil, {handoff}, {async, dlock.WithMaxWaiters(4)}, {handoff, async}}[w.Worker%4]
+	mutex, rw := w.holding(w.locks.Mutex(plan.Mutex, opts...), exclusive), w.locks.RWMutex(plan.ReadWrite, opts...)
 	read := w.holding(rw.Reader(), shared)
 	acts := []act{mutex, mutex, read, read, w.holding(rw.Writer(), exclusive), w.transfer, w.nest, w.outlast, w.incrementing(db)}
 	if w.Store.Kind != plan.Redlock {
@@ -31,7 +33,7 @@ func (w *worker) acts(db *sql.DB) []act {
 		acts = append(acts, semaphore, semaphore)
 	}
 	for n := range 4 {
-		acts = append(acts, w.holding(w.locks.Mutex(plan.OwnKey(w.Worker, n)), exclusive))
+		acts = append(acts, w.holding(w.locks.Mutex(plan.OwnKey(w.Worker, n), opts...), exclusive))
 	}
 	return acts
 }

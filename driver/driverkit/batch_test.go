@@ -10,27 +10,36 @@ import (
 	"github.com/go-dlock/dlock/internal/testenv/fakeclock"
 )
 
-// drive has callers each make a hundred ops in turn, of a server that is 1 ms away.
+const roundTrip = time.Millisecond
+
+func newFarBatcher(t *testing.T, calls *atomic.Int64) *Batcher[chan struct{}] {
+	send := func(ops []chan struct{}) []chan struct{} {
+		calls.Add(1)
+		time.Sleep(roundTrip)
+		return ops
+	}
+	return NewBatcher(t.Context(), BatchConfig[chan struct{}]{
+		MaxSize: 128, MaxCalls: 8, KeepSender: true, Send: send, Report: func(done chan struct{}) { close(done) },
+	})
+}
+
+func call(batcher *Batcher[chan struct{}]) {
+	done := make(chan struct{})
+	batcher.Submit(done)
+	<-done
+}
+
+// drive has callers each make a hundred ops in turn.
 func drive(t *testing.T, callers int) (took time.Duration, opsPerCall int) {
 	var calls atomic.Int64
 	fakeclock.Test(t, func(t *testing.T) {
-		send := func(ops []chan struct{}) []chan struct{} {
-			calls.Add(1)
-			time.Sleep(time.Millisecond)
-			return ops
-		}
-		batcher := NewBatcher(t.Context(), BatchConfig[chan struct{}]{
-			MaxSize: 128, MaxCalls: 8, KeepSender: true, Send: send, Report: func(done chan struct{}) { close(done) },
-		})
-		began := time.Now()
+		batcher, began := newFarBatcher(t, &calls), time.Now()
 		var calling parallel.Group
 		for caller := range callers {
 			calling.Go(func() {
 				time.Sleep(time.Duration(caller) * time.Microsecond)
 				for range 100 {
-					done := make(chan struct{})
-					batcher.Submit(done)
-					<-done
+					call(batcher)
 				}
 			})
 		}
@@ -45,4 +54,26 @@ func TestFewCallersDoNotWaitForEachOtherAndManyShareCalls(t *testing.T) {
 	testenv.Equal(t, "a hundred round trips of each of three", took.Round(10*time.Millisecond), 100*time.Millisecond)
 	_, opsPerCall := drive(t, 100)
 	testenv.Equal(t, "a hundred callers share calls", opsPerCall >= fullEnough/2, true)
+}
+
+func TestOpForAFarServerDoesNotWaitForTheCallThatIsOut(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		batcher := newFarBatcher(t, new(atomic.Int64))
+		var calling parallel.Group
+		for range 30 { // which raises the size of a batch that is worth waiting for
+			calling.Go(func() { call(batcher) })
+		}
+		calling.Wait()
+		for caller := range 3 {
+			calling.Go(func() {
+				time.Sleep(time.Duration(caller) * roundTrip / 4)
+				began := time.Now()
+				call(batcher)
+				if took := time.Since(began); took != roundTrip {
+					t.Errorf("caller %d took %v", caller, took)
+				}
+			})
+		}
+		calling.Wait()
+	})
 }

@@ -36,6 +36,14 @@ type Reply struct {
 	BehindForeign bool          // the holder is not dlock's, so no message will come
 }
 
+// SplitResult returns the script's result as one element for each operation.
+func SplitResult(result any) []any {
+	if list, isList := result.([]any); isList {
+		return list
+	}
+	return []any{result}
+}
+
 // ParseReply reads one element of the script's result, as go-redis has parsed
 // it. It reports false for anything else, such as the text of an error.
 func ParseReply(value any) (Reply, bool) {

@@ -80,10 +80,7 @@ func (s *Server) exchange(p *Profile, groups [][]*Op, withSource bool) {
 			o.Resent = o.Resent || resent
 		}
 		result, err := runs[i].Result()
-		replies, isList := result.([]any)
-		if !isList {
-			replies = []any{result}
-		}
+		replies := protocol.SplitResult(result)
 		switch {
 		case err == nil && len(replies) == len(ops):
 			for j, o := range ops {
