@@ -125,6 +125,10 @@ func TestConformanceOnCluster(t *testing.T) {
 func TestConformanceOnRedlock(t *testing.T) {
 	servers := []*redistest.Server{redistest.Start(t), redistest.Start(t), redistest.Start(t)}
 	conform(t, drivertest.Config{NoQueue: true, NoSemaphores: true}, servers, func(t *testing.T, prefix string) (driver.Backend, error) {
-		return NewRedlock([]redis.UniversalClient{servers[0].Client(t), servers[1].Client(t), servers[2].Client(t)}, &Config{Prefix: prefix})
+		b, err := NewRedlock([]redis.UniversalClient{servers[0].Client(t), servers[1].Client(t), servers[2].Client(t)}, &Config{Prefix: prefix})
+		if err == nil {
+			patient(b)
+		}
+		return b, err
 	})
 }

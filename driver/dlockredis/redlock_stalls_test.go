@@ -97,11 +97,16 @@ func TestRedlockWithoutAMajorityIsUnavailableAndNeverBusy(t *testing.T) {
 func TestLeftoverOnOneServerDoesNotMakeAFreeLockBusy(t *testing.T) {
 	t.Parallel()
 	p := newPanel(t, 3)
-	client, proxies := p.client(Config{}, longTTL)
+	b, proxies := p.backend(Config{})
+	const wait = time.Second // for each of its two answers
+	b.redlock.Members[2].MinWait = wait
+	client := locktest.NewClient(t, b, dlock.Config{TTL: longTTL})
+	locktest.WantFree(t, client.Mutex("first")) // which makes the connections
+	p.awaitEmpty()
 	p[0].do("set", "lock:k", "a dead loser's")
 	p[1].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro()) // so the far server needs a write-back too
-	proxies[2].Apply(testenv.Delay(store.MinWait * 3 / 4))
-	locktest.WantFree(t, client.Mutex("k"))
+	proxies[2].Apply(testenv.Delay(wait * 3 / 5))
+	locktest.Take(t, client.Mutex("k"))
 }
 
 func TestOneOfSimultaneousTriesWinsARedlock(t *testing.T) {
@@ -110,6 +115,7 @@ func TestOneOfSimultaneousTriesWinsARedlock(t *testing.T) {
 	var clients []*dlock.Client
 	for nearest := range 2 {
 		client, proxies := p.client(Config{}, longTTL)
+		locktest.WantFree(t, client.Mutex("first"+strconv.Itoa(nearest))) // or connecting would use up a try's time
 		proxies[1-nearest].Apply(testenv.Delay(10 * time.Millisecond))
 		clients = append(clients, client)
 	}

@@ -93,6 +93,23 @@ func TestRedlockTicketHasOneTokenAndOutlastsAMinority(t *testing.T) {
 	p.awaitNoTicket()
 }
 
+func TestEndOfAUseDoesNotOvertakeItsStartOnASlowServer(t *testing.T) {
+	p := newPanel(t, 3)
+	backend, proxies := p.backend(Config{})
+	patient(backend)
+	client := locktest.NewClient(t, backend, dlock.Config{TTL: longTTL})
+	ticket := locktest.TakeTicket(t, client.Mutex("k"))
+	arrive := make(chan struct{})
+	sent := proxies[2].Once(requestFor(protocol.ExtendTicket), testenv.HoldUntil(arrive))
+	lease := locktest.Resume(t, client, ticket)
+	testenv.Receive(t, sent)
+	testenv.OK(t, lease.Unlock())
+	p[2].awaitQuiet()
+	close(arrive)
+	p[2].awaitQuiet()
+	testenv.Await(t, "the slow server has no use", func() bool { return p[2].rdb.Exists(t.Context(), queueOf("lock:k")).Val() == 0 })
+}
+
 func (p panel) awaitNoTicket() {
 	for _, r := range p {
 		testenv.Await(r, "the server is clear of it", func() bool { return r.rdb.Exists(r.Context(), "lock:k").Val() == 0 })

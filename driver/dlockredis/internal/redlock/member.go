@@ -22,6 +22,7 @@ type Member struct {
 
 	index     int
 	releasing atomic.Int64 // releases that are under way
+	uses      sync.Map     // by a ticket's user: a channel that is closed once its calls so far have returned
 
 	mu          sync.Mutex
 	silentSince time.Time     // the start of the first call since the latest answer

@@ -20,7 +20,12 @@ func (r *Redlock) ExtendTicket(ctx context.Context, t driver.Ticket) (driver.Gra
 	grant := driver.Grant{ID: t.ID, Token: t.Token, Term: driver.Term{Start: time.Now(), Length: t.TTL}}
 	answers := make(chan error, len(r.Members))
 	for _, m := range r.Members {
+		if t.UseFor > 0 {
+			m.beginUse(t, answers)
+			continue
+		}
 		go func() {
+			m.awaitUses(t.User)
 			_, err := m.ExtendTicket(m.Backend.Life, m.partOf(t))
 			answers <- err
 		}()
@@ -51,6 +56,7 @@ func (r *Redlock) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
 	decided := make(chan struct{})
 	defer close(decided)
 	err := r.onHolder(ctx, driver.ErrTicketEnded, func(m *Member) error {
+		m.awaitUses(t.User)
 		err := m.ReleaseTicket(m.Backend.Life, m.partOf(t))
 		if remains(err) {
 			go func() {
@@ -64,6 +70,29 @@ func (r *Redlock) ReleaseTicket(ctx context.Context, t driver.Ticket) error {
 	})
 	ended = !remains(err)
 	return err
+}
+
+// beginUse starts or renews a use, which awaitUses then waits for.
+func (m *Member) beginUse(t driver.Ticket, answers chan<- error) {
+	done := make(chan struct{})
+	earlier, overlaps := m.uses.Swap(t.User, done)
+	go func() {
+		_, err := m.ExtendTicket(m.Backend.Life, m.partOf(t))
+		answers <- err
+		if overlaps {
+			<-earlier.(chan struct{})
+		}
+		m.uses.CompareAndDelete(t.User, done)
+		close(done)
+	}()
+}
+
+// awaitUses comes before the end of a use. On a server that lags behind the
+// majority, that could otherwise overtake its start, and the use would last until it expired.
+func (m *Member) awaitUses(user string) {
+	if latest, found := m.uses.Load(user); found {
+		<-latest.(chan struct{})
+	}
 }
 
 func remains(release error) bool { return release != nil && !errors.Is(release, driver.ErrLost) }
