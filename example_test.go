@@ -166,6 +166,30 @@ func ExampleWithMaxHold() {
 	// Output: true
 }
 
+// Most of these hundred sales get the lock from the one before, without the store.
+func ExampleWithLocalHandoff() {
+	client := newClient()
+	defer client.Close()
+
+	stock := client.Mutex("stock:42", dlock.WithLocalHandoff(10*time.Millisecond), dlock.WithMaxWaiters(500))
+	sold := 0
+	var buyers parallel.Group
+	for range 100 {
+		buyers.Go(func() {
+			err := stock.Do(context.Background(), func(context.Context) error {
+				sold++
+				return nil
+			})
+			if err != nil {
+				fmt.Println(err) // ErrBusy, had 500 been waiting
+			}
+		})
+	}
+	buyers.Wait()
+	fmt.Println(sold)
+	// Output: 100
+}
+
 func ExampleClient_RWMutex() {
 	client := newClient()
 	defer client.Close()

@@ -176,6 +176,41 @@ func TestWaiterThatTheStoreGrantsTooDoesNotUseTheLostClaim(t *testing.T) {
 	})
 }
 
+func TestLastUnlockLeavesNoWithdrawnClaimBehind(t *testing.T) {
+	run(t, func(r *rig) {
+		holder := locktest.Take(r, r.hot().Writer())
+		local := r.enqueue(r.Context(), r.hot().Writer())
+		r.store.Divert(memtest.Release, func(_ string, call func() error) error {
+			r.store.Divert(memtest.Release, nil)
+			time.Sleep(time.Millisecond)
+			return call()
+		})
+		testenv.OK(r, holder.Unlock())
+		pass(0)
+		testenv.OK(r, local.Lease(r).Unlock())
+		locktest.WantFree(r, r.rival.Mutex("k"))
+	})
+}
+
+func TestTryLockDoesNotPassWaitersThatTheStoreLacks(t *testing.T) {
+	run(t, func(r *rig) {
+		r.handedOver()
+		r.enqueue(r.Context(), r.hot().Writer())
+		began := time.Now()
+		locktest.WantBusy(r, r.hot().Writer())
+		testenv.Equal(r, "the wait", time.Since(began), 0)
+	})
+}
+
+func TestReaderDoesNotJoinAClaimThatMayBeRevoked(t *testing.T) {
+	run(t, func(r *rig) {
+		first := locktest.Take(r, r.hot().Reader())
+		r.store.Divert(memtest.Renew, r.hang)
+		locktest.Revoke(r, r.rival, "k")
+		testenv.Equal(r, "it has a claim of its own", locktest.Take(r, r.hot().Reader()).Token() > first.Token(), true)
+	})
+}
+
 func TestLocalWaitersShow(t *testing.T) {
 	run(t, func(r *rig) {
 		holder, _, local := r.contend()
@@ -186,7 +221,6 @@ func TestLocalWaitersShow(t *testing.T) {
 		r.wantWaiters(1)
 
 		first, second := r.enqueue(r.Context(), r.hot().Writer()), r.enqueue(r.Context(), r.hot().Writer())
-		locktest.WantBusy(r, r.hot().Writer())
 		pass(hideFor)
 		r.wantWaiters(3)
 		testenv.OK(r, local.Lease(r).Unlock())

@@ -188,3 +188,15 @@ func TestRandomNestingKeepsExclusion(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitToReenterEndsWhenAnEarlierKeyIsLost(t *testing.T) {
+	run(t, func(r *rig) {
+		_, ctx := r.hold(r.Context(), r.client.Mutex("b"))
+		r.hold(ctx, r.client.Mutex("b"))
+		r.enqueue(ctx, r.client.Multi([]string{"a", "b"}))
+		first := locktest.Inspect(r, r.rival, "a").Holders[0].Token
+		r.store.Memory.Lose("a")
+		pass(0)
+		testenv.Equal(r, "it has started again", locktest.Inspect(r, r.rival, "a").Holders[0].Token > first, true)
+	})
+}

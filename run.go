@@ -43,7 +43,7 @@ func (r *run) advance() {
 // serve hands the key to those who can have it now, and reports whether the run stays open.
 func (r *run) serve(now time.Time) bool {
 	term := r.grant.Term
-	if r.line.client.phase != open || !now.Before(r.until) || now.Sub(term.Start) > term.Length*2/3 {
+	if !now.Before(r.until) || now.Sub(term.Start) > term.Length*2/3 {
 		return false
 	}
 	for head := r.line.head(); head != nil; head = r.line.head() {
