@@ -39,15 +39,12 @@ func (l *Locker) obtain(ctx context.Context, wait bool) (*Lease, error) {
 		defer cancel()
 	}
 	from := enclosingOf(ctx)
-	var releases []<-chan struct{}
-	if !wait {
-		releases = l.client.unwatchedReleases(l.keys)
-	}
+	releases := l.client.unwatchedReleases(l.keys)
 	for {
 		lease, err := l.attempt(ctx, from, wait)
-		if releases != nil && (errors.Is(err, ErrBusy) || errors.Is(err, ErrConflict)) { // perhaps only by what has been unlocked
-			awaitReleases(ctx, releases)
-			lease, err = l.attempt(ctx, from, wait)
+		if releases != nil && (errors.Is(err, ErrBusy) || errors.Is(err, ErrConflict)) && awaitReleases(ctx, releases) {
+			releases = nil // it may have been refused only by what was already unlocked
+			continue
 		}
 		if !errors.Is(err, errLapsed) {
 			return lease, err

@@ -34,14 +34,15 @@ func (c *Client) unwatchedReleases(keys []string) (releases []<-chan struct{}) {
 	return releases
 }
 
-// awaitReleases waits for no longer than their Unlock would have.
-func awaitReleases(ctx context.Context, releases []<-chan struct{}) {
-	ctx, cancel := context.WithTimeout(ctx, unlockTimeout)
+// awaitReleases waits for no longer than their Unlock would have, and reports false if ctx has ended.
+func awaitReleases(ctx context.Context, releases []<-chan struct{}) bool {
+	waiting, cancel := context.WithTimeout(ctx, unlockTimeout)
 	defer cancel()
 	for _, done := range releases {
 		select {
 		case <-done:
-		case <-ctx.Done():
+		case <-waiting.Done():
 		}
 	}
+	return ctx.Err() == nil
 }

@@ -30,6 +30,13 @@ func TestClientNeverFindsBusyWhatItHasUnlocked(t *testing.T) {
 		locktest.WantFree(r, r.client.Mutex("k"))
 		r.unlockAsync()
 		locktest.WantFree(r, r.client.Semaphore("k", 2))
+		r.unlockAsync()
+		testenv.OK(r, r.client.Semaphore("k", 2).Do(r.Context(), noWork))
+
+		r.unlockAsync()
+		_, err := r.client.Mutex("k", dlock.WithWaitTimeout(slowRelease/2)).TryLock(r.Context())
+		testenv.Is(r, err, dlock.ErrBusy)
+		pass(slowRelease)
 	})
 }
 

@@ -111,8 +111,8 @@ func TestWhatEndsTheHandoffs(t *testing.T) {
 	}
 }
 
-func TestLockPassesOnlyBetweenCallsThatTheStoreWouldShowAlike(t *testing.T) {
-	for _, other := range []dlock.Option{dlock.WithTTL(time.Hour), dlock.WithIdentity("li"), dlock.WithLabels(map[string]string{"user": "li"}), dlock.WithLocalHandoff(time.Hour)} {
+func TestLockPassesOnlyBetweenCallsThatAreAlike(t *testing.T) {
+	for _, other := range []dlock.Option{dlock.WithTTL(time.Hour), dlock.WithIdentity("li"), dlock.WithLabels(map[string]string{"user": "li"}), dlock.WithLocalHandoff(time.Hour), dlock.WithMaxHold(time.Hour)} {
 		run(t, func(r *rig) {
 			holder, rival := r.handedOver()
 			local := r.enqueue(r.Context(), r.hot(other).Writer())
@@ -131,13 +131,18 @@ func TestHandoffWaitsForTokensOrGoesThroughTheStore(t *testing.T) {
 		})
 		r.handedOver()
 	})
-	run(t, func(r *rig) {
-		r.store.Divert(memtest.Reserve, memtest.Fail(dlock.ErrUnavailable))
-		holder, rival, local := r.contend()
-		testenv.OK(r, holder.Unlock())
-		locktest.WantAfter(r, rival.Lease(r), holder)
-		local.WantWaiting(r)
-	})
+	for _, hangs := range []bool{false, true} {
+		run(t, func(r *rig) {
+			r.store.Divert(memtest.Reserve, memtest.Fail(dlock.ErrUnavailable))
+			if hangs {
+				r.store.Divert(memtest.Reserve, r.hang)
+			}
+			holder, rival, local := r.contend()
+			testenv.OK(r, holder.Unlock())
+			locktest.WantAfter(r, rival.Lease(r), holder)
+			local.WantWaiting(r)
+		})
+	}
 }
 
 func TestLossThatAnotherTurnFindsEndsTheLease(t *testing.T) {
@@ -288,6 +293,27 @@ func TestOverlappingReadersShareAClaim(t *testing.T) {
 		testenv.Is(r, late.Lease(r).Err(), dlock.ErrRevoked)
 		testenv.Is(r, later.Lease(r).Err(), dlock.ErrRevoked)
 	})
+}
+
+func TestReadersThatWaitOnlyForTheStoreRefuseNoOther(t *testing.T) {
+	for _, take := range []func(*dlock.Locker, context.Context) (*dlock.Lease, error){(*dlock.Locker).TryLock, (*dlock.Locker).Lock} {
+		run(t, func(r *rig) {
+			reader := r.hot(dlock.WithMaxWaiters(2)).Reader()
+			locktest.Take(r, reader)
+			pass(handoff - time.Millisecond)
+			locktest.Take(r, reader)
+			pass(time.Millisecond)
+			r.store.Divert(memtest.Acquire, func(_ string, call func() error) error {
+				time.Sleep(time.Millisecond)
+				return call()
+			})
+			r.enqueue(r.Context(), reader)
+			r.enqueue(r.Context(), reader)
+			_, err := take(reader, r.Context())
+			testenv.OK(r, err)
+			pass(time.Second)
+		})
+	}
 }
 
 func TestReaderDoesNotPassAWriterOfItsOwnClient(t *testing.T) {

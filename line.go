@@ -20,7 +20,8 @@ type line struct {
 	waiting  list.List     // of *turn
 	hidden   *list.Element // the first that is not shown
 	handedAt time.Time
-	timer    *time.Timer // nil unless it is running
+	timer    *time.Timer
+	firesAt  time.Time // zero unless the timer is running
 }
 
 // join puts t at the end of its line, where it may be granted or shown at once.
@@ -33,12 +34,8 @@ func (c *Client) join(t *turn) (*line, *list.Element, error) {
 	if t.wait && now.Sub(l.handedAt) < hideFor {
 		t.showAt = now.Add(hideFor)
 	}
-	// The store cannot refuse on behalf of waiters that it does not have.
-	switch hides := l.hidden != nil || !t.showAt.IsZero(); {
-	case hides && !t.wait:
-		return nil, nil, ErrBusy
-	case hides && t.locker.maxWaiters > 0 && l.waiting.Len() >= t.locker.maxWaiters:
-		return nil, nil, driver.ErrTooManyWaiters
+	if err := l.refusal(t); err != nil && !l.showReaders(t) {
+		return nil, nil, err
 	}
 	place := l.waiting.PushBack(t)
 	if l.hidden == nil {
@@ -46,6 +43,33 @@ func (c *Client) join(t *turn) (*line, *list.Element, error) {
 	}
 	l.advanceTo(now)
 	return l, place, nil
+}
+
+// refusal is for what the store cannot refuse, since it would not have all the waiters.
+func (l *line) refusal(t *turn) error {
+	switch most := t.locker.maxWaiters; {
+	case l.hidden == nil && t.showAt.IsZero():
+		return nil
+	case !t.wait:
+		return ErrBusy
+	case most > 0 && l.waiting.Len() >= most:
+		return driver.ErrTooManyWaiters
+	default:
+		return nil
+	}
+}
+
+// showReaders leaves it to the store to refuse a reader behind readers, who may
+// only be waiting for its answer. It reports whether t is one.
+func (l *line) showReaders(t *turn) bool {
+	if t.locker.mode != driver.Shared || l.head().locker.mode != driver.Shared {
+		return false
+	}
+	t.showAt = time.Time{}
+	for place := l.hidden; place != nil; place = place.Next() {
+		place.Value.(*turn).showAt = time.Time{}
+	}
+	return true
 }
 
 func (l *line) head() *turn {
@@ -94,15 +118,15 @@ func (l *line) advanceTo(now time.Time) {
 	if r := l.run; r != nil {
 		if !r.serve(now) {
 			l.run = nil
+		} else if r.turns == 0 { // it waits for tokens
+			l.fireBy(r.until)
 		}
 		r.finish()
 	}
 	for ; l.hidden != nil; l.hidden = l.hidden.Next() {
 		t := l.hidden.Value.(*turn)
 		if now.Before(t.showAt) && (l.run != nil || t != l.head()) {
-			if l.timer == nil {
-				l.timer = time.AfterFunc(t.showAt.Sub(now), l.fire)
-			}
+			l.fireBy(t.showAt)
 			return
 		}
 		t.shown = true
@@ -113,9 +137,19 @@ func (l *line) advanceTo(now time.Time) {
 	}
 }
 
+func (l *line) fireBy(at time.Time) {
+	if !l.firesAt.IsZero() && !at.Before(l.firesAt) {
+		return
+	}
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	l.timer, l.firesAt = time.AfterFunc(time.Until(at), l.fire), at
+}
+
 func (l *line) fire() {
 	l.client.mu.Lock()
 	defer l.client.unlockAndReport()
-	l.timer = nil
+	l.firesAt = time.Time{}
 	l.advance()
 }

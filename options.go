@@ -81,14 +81,14 @@ func WithMaxWaiters(n int) Option {
 // It gives up:
 //
 //   - the order of arrival across processes, and with calls that lack the option:
-//     for d, this client's later callers go first;
+//     for d, this client's later callers go first, even by TryLock;
 //   - the store's word at each Unlock: if the store has lost the lock, a lease
 //     may be unlocked with no error, and be followed by others, until the next renewal;
 //   - an exact view: the store shows one holder for all the hand-offs, with the first's token
-//     and age, and a waiter behind them only after 250 ms.
+//     and age, and a waiter behind them only after 250 ms. Readers that share a claim are revoked together.
 //
-// The lock passes only between calls with the same mode, TTL, d, identity and labels. Semaphores
-// and tickets ignore the option, as do writers on ZooKeeper, whose tokens only the store can make.
+// The lock passes only between calls with the same mode, TTL, d, maximum hold, identity and labels.
+// Semaphores and tickets ignore the option, as do writers on ZooKeeper, whose tokens only the store can make.
 func WithLocalHandoff(d time.Duration) Option {
 	return func(s *settings) error {
 		if d <= 0 {

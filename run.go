@@ -68,9 +68,9 @@ func (r *run) serve(now time.Time) bool {
 	return r.turns > 0
 }
 
-// isLike reports whether the store would keep the same of both their claims.
+// isLike reports whether one claim, and one run, would do for both.
 func (l *Locker) isLike(other *Locker) bool {
-	return l.mode == other.mode && l.ttl == other.ttl && l.handoff == other.handoff && l.identity == other.identity &&
+	return l.mode == other.mode && l.ttl == other.ttl && l.handoff == other.handoff && l.maxHold == other.maxHold && l.identity == other.identity &&
 		(len(l.labels)+len(other.labels) == 0 || maps.Equal(l.labels, other.labels))
 }
 

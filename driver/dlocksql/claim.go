@@ -100,7 +100,7 @@ func (c *claim) attempt(ctx context.Context) (driver.Grant, error) {
 	}
 	m := seen.row.byID[c.id]
 	if m == nil {
-		return driver.Grant{}, c.refusal(seen)
+		return driver.Grant{}, c.refusal(seen, seen.row != join.row)
 	}
 	c.life.Granted()
 	c.token = m.token
@@ -129,7 +129,7 @@ func (c *claim) noteJoin(o *op) {
 }
 
 // refusal returns why a claim is not in its row.
-func (c *claim) refusal(seen sighting) error {
+func (c *claim) refusal(seen sighting, wasQueued bool) error {
 	switch {
 	case time.Since(seen.writtenAt) >= c.req.TTL:
 		return fmt.Errorf("%w: the database answers too slowly for a TTL of %v", driver.ErrUnavailable, c.req.TTL)
@@ -137,7 +137,7 @@ func (c *claim) refusal(seen sighting) error {
 		return driver.Conflict(seen.row.claims[0].limit)
 	case seen.row.isFull():
 		return errFull
-	case c.req.Wait && c.req.MaxWaiters > 0:
+	case c.req.Wait && c.req.MaxWaiters > 0 && !wasQueued:
 		return driver.ErrTooManyWaiters
 	default:
 		return driver.ErrBusy

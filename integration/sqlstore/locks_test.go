@@ -217,3 +217,14 @@ func TestBadInputNamesTheCause(t *testing.T) {
 	defer inMemory.Close()
 	testenv.Contains(t, (&rig{T: t}).clientOn(inMemory, longTTL).Mutex("k").Do(t.Context(), nothing).Error(), "in memory")
 }
+
+func TestBoundedWaiterThatLosesItsPlaceJoinsAgain(t *testing.T) {
+	t.Parallel()
+	s := sqltest.SQLite(t)
+	r := newRig(t, s, s.NewDatabase(t))
+	locktest.Take(r, r.client(longTTL).Mutex("k"))
+	waiter := locktest.Wait(r.Context(), r.client(3*time.Second).Mutex("k", dlock.WithMaxWaiters(100)))
+	r.awaitWaiters(1)
+	r.exec("DELETE FROM dlock_locks")
+	waiter.Lease(r)
+}
