@@ -179,12 +179,12 @@ func httpCrowd(ctx context.Context, svc service, locks *dlock.Client) error {
 	defer first.conn.Close()
 	var last string
 	for i := range tickets {
-		last, err = first.acquire("held:"+strconv.Itoa(i), 0)
+		last, err = first.acquire("ticket:"+strconv.Itoa(i), 0)
 		if err != nil {
 			return err
 		}
 	}
-	key := "held:" + strconv.Itoa(tickets-1)
+	key := "ticket:" + strconv.Itoa(tickets-1)
 	crowd, gathering := errgroup.WithContext(ctx)
 	for range waiters {
 		crowd.Go(func() error {
