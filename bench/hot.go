@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/go-dlock/dlock"
 )
@@ -28,8 +29,8 @@ var (
 	// The kernel does not, which is how it would be if each client had a process of its own.
 	exactHold = work{"holding for a select(2) of 1 ms", func() {
 		for until := time.Now().Add(time.Millisecond); time.Now().Before(until); {
-			left := syscall.NsecToTimeval(time.Until(until).Nanoseconds())
-			_, _ = syscall.Select(0, nil, nil, nil, &left) // a signal may cut it short
+			left := unix.NsecToTimeval(time.Until(until).Nanoseconds())
+			_, _ = unix.Select(0, nil, nil, nil, &left) // a signal may cut it short
 		}
 	}}
 )

@@ -21,6 +21,6 @@ func TestStatistics(t *testing.T) {
 // A library that was wired up wrongly could win by locking nothing.
 func TestEveryLibraryExcludes(t *testing.T) {
 	server := redistest.Start(t)
-	l := &lab{addr: server.Addr, servers: []*redis.Client{server.Client(t)}, rounds: 1, duration: 50 * time.Millisecond, libraries: librariesAt(t.Context(), server.Addr)}
-	testenv.OK(t, l.hotKey(t.Context(), nil))
+	l := &lab{addr: server.Addr, servers: []*redis.Client{server.Client(t)}, rounds: 1, duration: 50 * time.Millisecond}
+	testenv.OK(t, l.at(t.Context(), server.Addr, "dlock").hotKey(t.Context(), nil))
 }
