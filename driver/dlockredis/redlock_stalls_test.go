@@ -105,7 +105,7 @@ func TestLeftoverOnOneServerDoesNotMakeAFreeLockBusy(t *testing.T) {
 	p.awaitEmpty()
 	p[0].do("set", "lock:k", "a dead loser's")
 	p[1].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro()) // so the far server needs a write-back too
-	proxies[2].Apply(testenv.Delay(wait * 3 / 10)) // each way
+	proxies[2].Apply(testenv.Delay(wait * 3 / 10))                             // each way
 	locktest.Take(t, client.Mutex("k"))
 }
 
