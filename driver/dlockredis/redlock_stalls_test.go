@@ -109,12 +109,14 @@ func TestLeftoverOnOneServerDoesNotMakeAFreeLockBusy(t *testing.T) {
 	locktest.Take(t, client.Mutex("k"))
 }
 
+// It is not parallel, since a try has only store.MaxTryTime for its ballots.
 func TestOneOfSimultaneousTriesWinsARedlock(t *testing.T) {
-	t.Parallel()
 	p := newPanel(t, 3)
 	var clients []*dlock.Client
 	for nearest := range 2 {
-		client, proxies := p.client(Config{}, longTTL)
+		b, proxies := p.backend(Config{})
+		b.redlock.Members[0].MinWait, b.redlock.Members[1].MinWait = testenv.Patience, testenv.Patience // they are slow at most, and never silent
+		client := locktest.NewClient(t, b, dlock.Config{TTL: longTTL})
 		locktest.WantFree(t, client.Mutex("first"+strconv.Itoa(nearest))) // or connecting would use up a try's time
 		proxies[1-nearest].Apply(testenv.Delay(10 * time.Millisecond))
 		clients = append(clients, client)
