@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
@@ -203,5 +205,18 @@ func (b *ballot) triesUsed() int {
 		return 0 // nobody is known to hold a majority
 	default:
 		return 1
+	}
+}
+
+// pause returns how much of window to wait after a failed ballot. Rivals would split the servers again,
+// unless their pauses differ by more than a ballot takes. So after a split, the one that had the first live server goes first.
+func (b *ballot) pause(window time.Duration) time.Duration {
+	switch first := slices.IndexFunc(b.votes, func(v vote) bool { return v.state != asked && v.state != failed }); {
+	case b.triesUsed() > 0:
+		return rand.N(window)
+	case b.votes[first].state != refused:
+		return window/8 + rand.N(window/8)
+	default:
+		return window*3/4 + rand.N(window/4)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,10 +63,8 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 
 		c.Release(func(error) {})
 		c.parts = nil
-		// Rivals would split the servers again, unless their pauses differ by more than a ballot takes.
-		window := min((took+2*time.Millisecond)<<min(ballots, 5), time.Second)
 		select {
-		case <-time.After(rand.N(window)):
+		case <-time.After(b.pause(min((took+2*time.Millisecond)<<min(ballots, 5), time.Second))):
 		case <-ctx.Done():
 			return driver.Grant{}, why
 		}
