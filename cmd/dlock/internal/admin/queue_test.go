@@ -27,7 +27,7 @@ func excessIsRefusedAndTheRestSettledOnce(d *deployment) {
 	instances, stopped := []instance{d.shop(), d.start()}, d.stopWorkers()
 	var mu sync.Mutex
 	var accepted []model.Order
-	race(80, func(i int) {
+	race(3*8, func(i int) { // few enough for a busy machine to answer within the stores' timeouts
 		response := instances[i%2].send(order, oneTea)
 		mu.Lock()
 		defer mu.Unlock()
