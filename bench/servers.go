@@ -76,7 +76,7 @@ func (s *serverSet) silentServer() (addr string) {
 // cluster returns the addresses of three primaries, each with a replica.
 func (s *serverSet) cluster(ctx context.Context) (addrs []string) {
 	s.start(func(dir string) (func(), error) {
-		cluster, err := redistest.LaunchCluster(ctx, dir, time.Minute)
+		cluster, err := redistest.LaunchCluster(ctx, nil, dir, time.Minute)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (s *serverSet) sentinel() (url string) {
 	host, port, _ := net.SplitHostPort(primary)
 	s.servers(1, "--replicaof", host, port)
 	s.start(func(dir string) (func(), error) {
-		sentinel, err := redistest.LaunchSentinel(dir, primary, time.Minute)
+		sentinel, err := redistest.LaunchSentinel(nil, dir, primary, time.Minute)
 		if err != nil {
 			return nil, err
 		}

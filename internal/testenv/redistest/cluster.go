@@ -30,7 +30,7 @@ type Cluster struct {
 func StartCluster(t testing.TB, nodeTimeout time.Duration) *Cluster {
 	t.Helper()
 	testenv.Require(t, Program)
-	c, err := LaunchCluster(t.Context(), t.TempDir(), nodeTimeout)
+	c, err := LaunchCluster(t.Context(), testenv.NetworkOf(t), t.TempDir(), nodeTimeout)
 	testenv.OK(t, err)
 	t.Cleanup(c.Close)
 	for _, primary := range c.Primaries {
@@ -39,15 +39,15 @@ func StartCluster(t testing.TB, nodeTimeout time.Duration) *Cluster {
 	return c
 }
 
-// LaunchCluster runs a Cluster under dir until it is closed.
-func LaunchCluster(ctx context.Context, dir string, nodeTimeout time.Duration) (*Cluster, error) {
+// LaunchCluster runs a Cluster under dir until it is closed. network may be nil.
+func LaunchCluster(ctx context.Context, network *testenv.Network, dir string, nodeTimeout time.Duration) (*Cluster, error) {
 	c := &Cluster{}
 	var nodes []*redis.Client
 	for i := range 2 * shards {
 		home, err := os.MkdirTemp(dir, "node")
 		var s *Server
 		if err == nil {
-			s, err = Launch(home, "--cluster-enabled", "yes", "--cluster-node-timeout", strconv.FormatInt(nodeTimeout.Milliseconds(), 10))
+			s, err = launchIn(network, home, "--cluster-enabled", "yes", "--cluster-node-timeout", strconv.FormatInt(nodeTimeout.Milliseconds(), 10))
 		}
 		if err != nil {
 			c.Close()

@@ -35,7 +35,7 @@ func StartKvrocks(t testing.TB) *Server {
 	if program == "" {
 		t.Skip(`"scripts/test stores" installs Kvrocks and runs this`)
 	}
-	s, err := launchProgram(program, t.TempDir(), "Ready to accept connections", nil, []string{"--log-dir", "stdout", "--workers", "2"})
+	s, err := launch(nil, program, t.TempDir(), "Ready to accept connections", nil, []string{"--log-dir", "stdout", "--workers", "2"})
 	testenv.OK(t, err)
 	t.Cleanup(s.Close)
 	return s

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"testing"
@@ -21,6 +20,7 @@ var Program = cmp.Or(os.Getenv("DLOCK_TEST_REDIS"), "redis-server")
 // A Server is one Redis process that keeps nothing on disk.
 type Server struct {
 	Addr string
+	Host *testenv.Host // nil unless it was started in a testenv.Network
 
 	port    *testenv.Port
 	program string
@@ -34,7 +34,7 @@ type Server struct {
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
 	testenv.Require(t, Program)
-	s, err := Launch(t.TempDir(), args...)
+	s, err := launchIn(testenv.NetworkOf(t), t.TempDir(), args...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,22 +43,21 @@ func Start(t testing.TB, args ...string) *Server {
 }
 
 // Launch runs a server in dir until it is closed.
-func Launch(dir string, args ...string) (*Server, error) {
+func Launch(dir string, args ...string) (*Server, error) { return launchIn(nil, dir, args...) }
+
+func launchIn(network *testenv.Network, dir string, args ...string) (*Server, error) {
 	base := []string{"--save", "", "--appendonly", "no", "--repl-diskless-sync-delay", "0"}
-	return launch(dir, "Ready to accept connections", base, args)
+	return launch(network, Program, dir, "Ready to accept connections", base, args)
 }
 
-func launch(dir, ready string, before, after []string) (*Server, error) {
-	return launchProgram(Program, dir, ready, before, after)
-}
-
-func launchProgram(program, dir, ready string, before, after []string) (*Server, error) {
+func launch(network *testenv.Network, program, dir, ready string, before, after []string) (*Server, error) {
 	port, err := testenv.ReservePort()
 	if err != nil {
 		return nil, err
 	}
 	place := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port.Number), "--dir", dir}
 	s := &Server{Addr: port.Addr, port: port, program: program, ready: ready, args: slices.Concat(before, place, after)}
+	s.Host = network.AddHost(port.Number, port.Number+10000) // the second is a Cluster's bus
 	if err := s.boot(); err != nil {
 		port.Free()
 		return nil, err
@@ -67,7 +66,7 @@ func launchProgram(program, dir, ready string, before, after []string) (*Server,
 }
 
 func (s *Server) boot() error {
-	process, err := testenv.Launch(exec.Command(s.program, s.args...))
+	process, err := testenv.Launch(s.Host.Command(s.program, s.args...))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	s := &Sentinel{Primary: Start(t)}
 	s.Replica = StartReplica(t, s.Primary, s.Primary.Addr)
 
-	sentinel, err := LaunchSentinel(t.TempDir(), s.Primary.Addr, downAfter)
+	sentinel, err := LaunchSentinel(testenv.NetworkOf(t), t.TempDir(), s.Primary.Addr, downAfter)
 	testenv.OK(t, err)
 	t.Cleanup(sentinel.Close)
 	s.Addr = sentinel.Addr
@@ -74,8 +74,8 @@ func StartSentinel(t testing.TB, downAfter time.Duration) *Sentinel {
 	return s
 }
 
-// LaunchSentinel runs a sentinel in dir until it is closed. The server at primary must have a replica.
-func LaunchSentinel(dir, primary string, downAfter time.Duration) (*Server, error) {
+// LaunchSentinel runs a sentinel in dir until it is closed. The server at primary must have a replica. network may be nil.
+func LaunchSentinel(network *testenv.Network, dir, primary string, downAfter time.Duration) (*Server, error) {
 	conf := filepath.Join(dir, "sentinel.conf")
 	err := os.WriteFile(conf, fmt.Appendf(nil, "sentinel monitor %[1]s %[2]s 1\n"+
 		"sentinel down-after-milliseconds %[1]s %[3]d\nsentinel failover-timeout %[1]s 4000\n",
@@ -83,7 +83,7 @@ func LaunchSentinel(dir, primary string, downAfter time.Duration) (*Server, erro
 	if err != nil {
 		return nil, err
 	}
-	return launch(dir, "+slave", []string{conf, "--sentinel"}, nil)
+	return launch(network, Program, dir, "+slave", []string{conf, "--sentinel"}, nil)
 }
 
 // AwaitFailover returns once the sentinel names the replica as the primary.

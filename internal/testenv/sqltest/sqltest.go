@@ -106,6 +106,7 @@ type home struct {
 	testing.TB
 	dir  string
 	port *testenv.Port
+	host *testenv.Host
 
 	keepsRoot bool // the server is run by whoever runs the tests
 }
@@ -118,11 +119,11 @@ func newHome(t testing.TB) home {
 	port, err := testenv.ReservePort()
 	testenv.OK(t, err)
 	t.Cleanup(port.Free)
-	return home{TB: t, dir: dir, port: port}
+	return home{TB: t, dir: dir, port: port, host: testenv.NetworkOf(t).AddHost()}
 }
 
 func (h home) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
+	cmd := h.host.Command(program, args...)
 	cmd.Dir = h.dir
 	if !h.keepsRoot {
 		dropRoot(cmd)

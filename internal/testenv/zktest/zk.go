@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,6 +35,7 @@ clientPortAddress=127.0.0.1
 // A Server is one ZooKeeper process.
 type Server struct {
 	Addr string
+	Host *testenv.Host // nil unless it was started in a testenv.Network
 	*testenv.Process
 
 	dir  string
@@ -60,13 +60,18 @@ func StartEnsemble(t testing.TB, n int) []*Server {
 		return port
 	}
 	var peers strings.Builder
-	for i := 0; i < n && n > 1; i++ {
-		fmt.Fprintf(&peers, "server.%d=%s:%d\n", i+1, reserve().Addr, reserve().Number)
+	hosts := make([]*testenv.Host, n)
+	for i := range hosts {
+		quorum, election := reserve(), reserve()
+		hosts[i] = testenv.NetworkOf(t).AddHost(quorum.Number, election.Number)
+		if n > 1 {
+			fmt.Fprintf(&peers, "server.%d=%s:%d\n", i+1, quorum.Addr, election.Number)
+		}
 	}
 	servers := make([]*Server, n)
 	for i := range servers {
 		port := reserve()
-		s := &Server{Addr: port.Addr, dir: t.TempDir(), port: port}
+		s := &Server{Addr: port.Addr, Host: hosts[i], dir: t.TempDir(), port: port}
 		testenv.OK(t, s.configure(i+1, peers.String()))
 		testenv.OK(t, s.boot())
 		t.Cleanup(func() { s.Kill() })
@@ -107,7 +112,7 @@ func (s *Server) configure(id int, peers string) error {
 }
 
 func (s *Server) boot() (err error) {
-	s.Process, err = testenv.Launch(exec.Command("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+	s.Process, err = testenv.Launch(s.Host.Command("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
 		"-Dznode.container.checkIntervalMs=200", "-Dznode.container.maxPerMinute=100000000", "-Dzookeeper.jmx.log4j.disable=true",
 		"-cp", classPath, "org.apache.zookeeper.server.quorum.QuorumPeerMain", filepath.Join(s.dir, "zoo.cfg")))
 	return err
