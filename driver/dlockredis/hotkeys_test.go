@@ -18,7 +18,7 @@ func (r *rig) perform(requests ...protocol.Request) (replies []protocol.Reply) {
 	args := protocol.Dialect{}.Args(len(requests), func(i int) *protocol.Request {
 		requests[i].Keys = &keys
 		return &requests[i]
-	}, true)
+	}, protocol.Hints{Now: time.Now().UnixMicro()}, true)
 	result, err := r.rdb.Do(r.Context(), args...).Result()
 	testenv.OK(r, err)
 	for _, value := range protocol.SplitResult(result) {

@@ -81,6 +81,7 @@ func TestRedlockGrantsNothingUntilItsTokenIsWrittenBack(t *testing.T) {
 	p := newPanel(t, 3)
 	client, proxies := p.client(Config{}, longTTL)
 	p[0].do("set", protocol.CounterKey, time.Now().Add(time.Hour).UnixMicro())
+	p[1].do("set", protocol.CounterKey, 1)
 	p[2].server.Kill()
 	arrive := make(chan struct{})
 	sent := proxies[1].Once(requestFor(protocol.Fence), testenv.HoldUntil(arrive))

@@ -16,6 +16,10 @@ const (
 	// tryTimeout is how long a claim that may not wait gives the servers.
 	tryTimeout = 3 * time.Second
 
+	// maxQueued bounds one client's waiters in a key's queue. Every claim lists
+	// the whole queue, and a long listing holds up the server's other sessions.
+	maxQueued = 1000
+
 	retryAfter = 50 * time.Millisecond
 
 	// overdueAfter is when a waiter that was woken no longer knows the key to be busy.
@@ -28,6 +32,13 @@ var (
 )
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
+	others, leave, err := c.backend.crowds.Enter(ctx, &c.req, errNoAnswer)
+	if err != nil {
+		return driver.Grant{}, err
+	}
+	defer leave()
+	c.others = others
+
 	wanted, abandon := context.WithCancel(c.backend.life)
 	defer abandon()
 	var grant driver.Grant
@@ -71,6 +82,7 @@ func (c *claim) note(why error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.why, c.wokeAt = why, time.Time{}
+	c.others.Note(why)
 }
 
 // acquire rides out passing faults until ctx ends.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/crowd"
 	"github.com/go-dlock/dlock/internal/parallel"
 )
 
@@ -18,6 +19,7 @@ type claim struct {
 	backend *Backend
 	req     driver.Request
 
+	others    *crowd.Queue // of this client's, on the key
 	node      *node
 	acquiring parallel.Group
 	removed   chan error // closed once the node has gone; the first to receive learns if it was lost

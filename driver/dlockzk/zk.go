@@ -23,6 +23,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/crowd"
 	"github.com/go-dlock/dlock/internal/parallel"
 )
 
@@ -53,6 +54,7 @@ type Backend struct {
 	servers []string
 	cfg     Config
 	acl     []zk.ACL
+	crowds  crowd.Limiter
 
 	life context.Context // ends on Close
 	stop context.CancelFunc
@@ -65,6 +67,7 @@ type Backend struct {
 // means the defaults.
 func New(servers []string, cfg *Config) (*Backend, error) {
 	b := &Backend{servers: slices.Clone(servers), cfg: *cmp.Or(cfg, &Config{}), acl: zk.WorldACL(zk.PermAll)}
+	b.crowds.Size = maxQueued
 	b.cfg.Root = cmp.Or(b.cfg.Root, "/dlock")
 	b.cfg.SessionTimeout = cmp.Or(b.cfg.SessionTimeout, 10*time.Second)
 	var problem string

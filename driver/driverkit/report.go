@@ -42,6 +42,27 @@ func (r *Report) Rehearsed(handOver time.Duration) {
 	}
 }
 
+// skewedBy is far more than clocks differ by under NTP.
+const skewedBy = time.Second
+
+// Clock records how the store's clock, which read returns, differs from ours.
+func (r *Report) Clock(read func() (time.Time, error)) {
+	before := time.Now()
+	theirs, err := read()
+	ahead, behind := time.Until(theirs), before.Sub(theirs)
+	const fix = "run NTP on both machines, and let it slew their clocks rather than step them"
+	switch {
+	case err != nil:
+		r.Warn("clock", "it could not be read: "+err.Error(), fix)
+	case ahead > skewedBy:
+		r.Warn("clock", fmt.Sprintf("it is %v ahead of this machine's", ahead.Round(time.Second/10)), fix)
+	case behind > skewedBy:
+		r.Warn("clock", fmt.Sprintf("it is %v behind this machine's; if it is stepped forward, leases end early", behind.Round(time.Second/10)), fix)
+	default:
+		r.OK("clock", fmt.Sprintf("it is within %v of this machine's", skewedBy))
+	}
+}
+
 // slowRoundTrip leaves a hot key about a hundred holders a second.
 const slowRoundTrip = 10 * time.Millisecond
 

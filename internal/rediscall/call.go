@@ -2,6 +2,7 @@ package rediscall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,9 +10,9 @@ import (
 )
 
 // Within runs command on another goroutine, since go-redis cannot interrupt a
-// read, and returns by the timeout. It explains what it can of a failure. If ctx
-// ends first, that is the error.
-func Within[T any](ctx context.Context, rdb redis.UniversalClient, timeout time.Duration, command func(context.Context) (T, error)) (none T, _ error) {
+// read, and returns by the timeout. It explains what it can of a failure on
+// key's server. If ctx ends first, that is the error.
+func Within[T any](ctx context.Context, rdb redis.UniversalClient, key string, timeout time.Duration, command func(context.Context) (T, error)) (none T, _ error) {
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var result T
@@ -22,18 +23,23 @@ func Within[T any](ctx context.Context, rdb redis.UniversalClient, timeout time.
 			return err
 		})
 	}()
+	var err error
 	select {
-	case err := <-done:
+	case err = <-done:
 		if err == nil {
 			return result, nil
-		} else if bounded.Err() == nil {
-			return none, Explain(bounded, rdb, err)
 		}
 	case <-bounded.Done():
 	}
-	SeekPrimary(rdb)
-	if err := ctx.Err(); err != nil {
-		return none, err
+	if bounded.Err() != nil {
+		SeekPrimary(rdb)
+		if ctx.Err() != nil {
+			return none, ctx.Err()
+		}
+		err = fmt.Errorf("%w in %v", ErrNoAnswer, timeout)
 	}
-	return none, fmt.Errorf("Redis has not answered in %v", timeout) //nolint:staticcheck // it is a name
+	if node := NodeOf(bounded, rdb, key); node != nil && !errors.As(err, new(redis.Error)) {
+		return none, BlamePool(node, Explain(bounded, node, err))
+	}
+	return none, Explain(bounded, rdb, err)
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -42,6 +43,22 @@ func Explain(ctx context.Context, rdb redis.UniversalClient, err error) error {
 	return err
 }
 
+// A turnedAway is what a server says to a connection that it will not serve, before it hangs up.
+type turnedAway struct{ error }
+
+var turningAway = regexp.MustCompile(`^-(ERR max number of clients|DENIED )`)
+
+// WhyDropped is for a call that [IsDropped]. It makes one brief connection, and returns why
+// the server turns that away, or else err. Go-redis is often still writing when that is said.
+func WhyDropped(ctx context.Context, opts *redis.Options, err error) error {
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	if greeted, _ := send(ctx, opts, []string{"PING"}); errors.As(greeted, new(turnedAway)) {
+		return greeted
+	}
+	return err
+}
+
 // explainHangUp finds the command that the server will not take. Go-redis sends
 // some of its own on each connection, and reports only "EOF".
 func explainHangUp(ctx context.Context, opts *redis.Options, err error) error {
@@ -57,6 +74,8 @@ func explainHangUp(ctx context.Context, opts *redis.Options, err error) error {
 	} {
 		greeted, answered := send(ctx, opts, suspect.command)
 		switch {
+		case errors.As(greeted, new(turnedAway)):
+			return greeted
 		case IsDropped(greeted):
 			return fmt.Errorf("%w: the server hangs up on every connection, as one does that wants TLS or is going down", err)
 		case greeted != nil:
@@ -72,7 +91,7 @@ func explainHangUp(ctx context.Context, opts *redis.Options, err error) error {
 }
 
 // send makes a connection, greets the server, and then sends command. Each error
-// is nil if there was any answer at all.
+// is nil if there was any answer but a turnedAway.
 func send(ctx context.Context, opts *redis.Options, command []string) (greeted, answered error) {
 	conn, err := opts.Dialer(ctx, opts.Network, opts.Addr)
 	if err != nil {
@@ -86,9 +105,10 @@ func send(ctx context.Context, opts *redis.Options, command []string) (greeted, 
 		for _, word := range words {
 			request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(word), word)
 		}
-		_, err := conn.Write(request)
-		if err == nil {
-			_, err = replies.ReadString('\n')
+		_, _ = conn.Write(request) // even if that fails, the server may have said why
+		reply, err := replies.ReadString('\n')
+		if turningAway.MatchString(reply) {
+			return turnedAway{fmt.Errorf("the server takes no more connections: %.100s", strings.TrimSpace(reply[1:]))}
 		}
 		return cmp.Or(ctx.Err(), err)
 	}

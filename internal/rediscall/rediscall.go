@@ -13,12 +13,16 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"syscall"
 )
 
 // Clock is the Lua that defines readClock.
 //
 //go:embed clock.lua
 var Clock string
+
+// ErrNoAnswer is the failure of a call that ran out of time.
+var ErrNoAnswer = errors.New("Redis has not answered") //nolint:staticcheck // it is a name
 
 // ErrPanic is the failure of a call in which a hook of the application's panicked.
 var ErrPanic = errors.New("a go-redis hook panicked")
@@ -40,5 +44,9 @@ func IsDropped(err error) bool {
 		return false // the common case, which so allocates nothing
 	}
 	var netErr *net.OpError
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || (errors.As(err, &netErr) && netErr.Op != "dial" && !netErr.Timeout())
+	if errors.As(err, &netErr) {
+		return netErr.Op != "dial" && !netErr.Timeout()
+	}
+	// While it greets a server, go-redis unwraps a net.OpError.
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 }

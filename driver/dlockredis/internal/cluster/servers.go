@@ -53,7 +53,9 @@ func (s *servers) at(addr string, like *transport.Server) *transport.Server {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.targets[addr] == nil {
-		rdb := s.router.rdb.Options().NewClient(like.OptionsFor(addr))
+		opts := rediscall.OptionsLike(like.Client)
+		opts.Addr = addr
+		rdb := s.router.rdb.Options().NewClient(opts)
 		life, end := context.WithCancel(s.router.backend.Life)
 		context.AfterFunc(life, func() { _ = rdb.Close() })
 		s.targets[addr] = &target{Server: s.newServer(rdb), close: end}

@@ -65,6 +65,9 @@ func reachabilityFix(err error) string {
 	if errors.Is(err, rediscall.ErrUnfit) {
 		return unfitFix
 	}
+	if transport.IsAtMaxClients(err) {
+		return "raise maxclients, or make the applications' pools smaller"
+	}
 	if transport.IsAuthError(err) {
 		return "give the right user and password, percent-encoded if they are in a URL"
 	}
@@ -93,6 +96,7 @@ func (d *diagnosis) checkAccess(ctx context.Context) {
 	default:
 		d.works = true
 		d.describeEndpoint(ctx)
+		d.checkClock(ctx)
 	}
 
 	if isDenial(rediscall.Safely(d.tryMessages)) {

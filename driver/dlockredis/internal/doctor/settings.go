@@ -64,7 +64,10 @@ func (d *diagnosis) checkEviction(info transport.Info) {
 }
 
 func (d *diagnosis) checkPersistence(ctx context.Context, info transport.Info) {
-	if grace := d.store.Backend.RestartGrace; grace > 0 {
+	if grace := d.store.Backend.RestartGrace; grace > 0 && info.Number("Server", "uptime_in_seconds") < 0 {
+		d.Warn("persistence", "its clock has gone back to before its start, so a new client may have to wait out the restart grace", "restart Redis once its clock is right")
+		return
+	} else if grace > 0 {
 		d.OK("persistence", fmt.Sprintf("after a restart it grants nothing for %v, so the locks that it forgot have run out", grace))
 		return
 	}

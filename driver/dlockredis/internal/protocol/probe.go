@@ -1,5 +1,7 @@
 package protocol
 
+import "github.com/go-dlock/dlock/internal/rediscall"
+
 // ProbeName begins the keys that a client tries a server with, after the lock's
 // prefix. No lock's key may start so.
 const ProbeName = OwnPrefix + "probe:"
@@ -17,6 +19,9 @@ const (
 	// Ping sends an empty message to the channel ARGV[1], by the same way as a grant.
 	Ping = `local channel = ARGV[1] return redis.call('PUBLISH', channel, '')`
 )
+
+// ReadClock is a script that takes the keys of a lock, and returns the time and the token counter, or 0.
+var ReadClock = rediscall.Clock + `local counter = redis.call('GET', KEYS[3]) return { readClock(), tonumber(counter) or 0 }`
 
 // Probe returns lua/probe.lua in the dialect.
 func (d Dialect) Probe() string {

@@ -21,6 +21,7 @@ const (
 	Waiting   Outcome = -4
 	Revoked   Outcome = -5
 	Inspected Outcome = -6
+	Again     Outcome = -7 // the script ran out of steps first
 )
 
 // A Reply is the script's answer to one operation.
@@ -28,7 +29,8 @@ type Reply struct {
 	Outcome Outcome
 	Token   int64            // if Granted
 	Limit   int              // if Conflict
-	Lock    *driver.LockInfo // if Inspected; it has no Key
+	Page    *driver.LockInfo // if Inspected; see [Snapshot]
+	Cursor  Record           // to put after the record, to go on after Again or Inspected
 
 	// If Waiting:
 	Ahead         int           // waiters before this one
@@ -51,12 +53,15 @@ func ParseReply(value any) (Reply, bool) {
 	case int64:
 		return Reply{Outcome: min(Outcome(value), Granted), Token: value}, true
 	case []any:
+		if len(value) < 2 {
+			return Reply{}, false
+		}
 		var n [4]int64
 		for i := range min(len(n), len(value)) {
 			n[i], _ = value[i].(int64)
 		}
-		if Outcome(n[0]) == Inspected {
-			return Reply{Outcome: Inspected, Lock: parseSnapshot(value)}, true
+		if cursor, isText := value[1].(string); isText {
+			return Reply{Outcome: Outcome(n[0]), Cursor: Record(cursor), Page: parsePage(value[2:])}, true
 		}
 		return Reply{
 			Outcome: Outcome(n[0]), Limit: int(n[1]),

@@ -25,6 +25,9 @@ const (
 // Removes reports whether the operation takes a claim away.
 func (v Verb) Removes() bool { return v == Release || v == Tombstone || v == ReleaseTicket }
 
+// KeepsHold reports whether a holder depends on the operation being on time.
+func (v Verb) KeepsHold() bool { return v == Renew || v == ExtendTicket }
+
 // NeedsAcks reports whether a failover must not undo the operation.
 func (v Verb) NeedsAcks() bool { return !v.Removes() && v != Inspect }
 

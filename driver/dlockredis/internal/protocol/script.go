@@ -64,9 +64,18 @@ func (d Dialect) Counter(keys *Keys) string {
 	return CounterKey
 }
 
+// ClocksAgree is CLOCKS_AGREE in lua/call.lua.
+const ClocksAgree = 10 * time.Second
+
+// Hints are what a client knows, and a server whose clock is wrong does not.
+type Hints struct {
+	Now       int64  // in Unix microseconds
+	PastGrace string // the run_id of a server whose restart grace is over
+}
+
 // Args returns the command that performs n requests, as lua/call.lua and
 // lua/many_keys.lua describe it. Keys are plain strings, for hooks that rewrite them.
-func (d Dialect) Args(n int, request func(i int) *Request, withSource bool) []any {
+func (d Dialect) Args(n int, request func(i int) *Request, hints Hints, withSource bool) []any {
 	first := request(0).Keys
 	letters, locks, needsQueues := make([]byte, n), 1, false
 	for i := range n {
@@ -78,7 +87,7 @@ func (d Dialect) Args(n int, request func(i int) *Request, withSource bool) []an
 	}
 
 	script := d.Script(locks > 1)
-	args := append(make([]any, 0, 2*locks+n+6), "evalsha", script.Hash, 0)
+	args := append(make([]any, 0, 2*locks+n+8), "evalsha", script.Hash, 0)
 	if withSource {
 		args[0], args[1] = "eval", script.Source
 	}
@@ -96,8 +105,11 @@ func (d Dialect) Args(n int, request func(i int) *Request, withSource bool) []an
 	for i := range n {
 		args = append(args, (*string)(&request(i).Record)) // unlike a string, a pointer fits an interface without a copy
 	}
-	if d.RestartGrace > 0 {
-		args = append(args, ceilMillis(d.RestartGrace))
+	if needsQueues {
+		args = append(args, hints.Now)
+	}
+	if needsQueues && d.RestartGrace > 0 {
+		args = append(args, ceilMillis(d.RestartGrace), hints.PastGrace)
 	}
 	return args
 }

@@ -13,32 +13,59 @@ import (
 	"github.com/go-dlock/dlock/driver/driverkit"
 )
 
-// parseSnapshot reads the reply of inspect in lua/operator.lua.
-func parseSnapshot(reply []any) *driver.LockInfo {
-	micros, _ := reply[1].(int64)
-	millisLeft, _ := reply[2].(int64)
+// A Snapshot puts a lock together from the pages of its claims. Most locks take one, and are so seen at one moment.
+type Snapshot struct {
+	lock driver.LockInfo
+	seen map[string]bool // the ids of the holders
+}
+
+// Add reports whether page had anything new. Holders that renew come again, and could do so for ever.
+func (s *Snapshot) Add(page *driver.LockInfo) bool {
+	if s.seen == nil {
+		s.seen = make(map[string]bool)
+	}
+	known := len(s.seen)
+	for _, holder := range page.Holders {
+		if !s.seen[holder.ID] {
+			s.seen[holder.ID], s.lock.Holders = true, append(s.lock.Holders, holder)
+		}
+	}
+	s.lock.Waiters = append(s.lock.Waiters, page.Waiters...)
+	return len(s.seen) > known || len(page.Waiters) > 0
+}
+
+// Lock returns the lock, without its key.
+func (s *Snapshot) Lock() driver.LockInfo {
+	slices.SortFunc(s.lock.Holders, func(a, b driver.ClaimInfo) int { return cmp.Compare(a.Token, b.Token) })
+	s.lock.Waiters = slices.DeleteFunc(s.lock.Waiters, func(w driver.ClaimInfo) bool { return w.TimeLeft <= 0 || s.seen[w.ID] })
+	return s.lock
+}
+
+// parsePage reads what follows the cursor in the reply of inspect in lua/operator.lua.
+func parsePage(reply []any) *driver.LockInfo {
+	if len(reply) < 4 {
+		return nil
+	}
+	micros, _ := reply[0].(int64)
+	millisLeft, _ := reply[1].(int64)
 	lock, now := &driver.LockInfo{}, time.UnixMicro(micros)
 
-	if value, isString := reply[3].(string); isString {
+	if value, isString := reply[2].(string); isString {
 		cut := max(strings.LastIndexByte(value, ' '), 0)
 		token, _ := strconv.ParseInt(strings.TrimSpace(value[cut:]), 10, 64)
 		holder := Record(value[:cut]).holder(token, now)
 		holder.TimeLeft = time.Duration(max(millisLeft, 0)) * time.Millisecond
 		lock.Holders = append(lock.Holders, holder)
 	}
-	for _, m := range pairMembers(reply[3]) {
+	for _, m := range parseMembers(reply[2]) {
 		holder := m.record.holder(m.idScore, now)
 		holder.TimeLeft = max(0, time.UnixMilli(m.score).Sub(now))
 		lock.Holders = append(lock.Holders, holder)
 	}
-	slices.SortFunc(lock.Holders, func(a, b driver.ClaimInfo) int { return cmp.Compare(a.Token, b.Token) })
-
-	for _, m := range pairMembers(reply[4]) {
+	for _, m := range parseMembers(reply[3]) {
 		waiter := m.record.describe(m.score, now)
 		waiter.TimeLeft = time.UnixMilli(m.idScore).Sub(now)
-		if waiter.TimeLeft > 0 {
-			lock.Waiters = append(lock.Waiters, waiter)
-		}
+		lock.Waiters = append(lock.Waiters, waiter)
 	}
 	return lock
 }
@@ -50,17 +77,14 @@ type memberPair struct {
 	idScore int64 // without its sign; 0 if the id is missing
 }
 
-// pairMembers reads the reply of ZRANGE WITHSCORES, and keeps the records' order.
-func pairMembers(reply any) (pairs []memberPair) {
-	members, _ := reply.([]any)
-	idScores := make(map[string]int64, len(members)/4)
-	for member := range slices.Chunk(members, 2) {
-		name, _ := member[0].(string)
-		switch score, _ := strconv.ParseFloat(fmt.Sprint(member[1]), 64); { // on Dragonfly it is a number
-		case score < 0: // so the ids come first
-			idScores[name] = int64(-score)
-		case len(name) >= idEnd:
-			pairs = append(pairs, memberPair{Record(name), int64(score), idScores[Record(name).ID()]})
+func parseMembers(reply any) (pairs []memberPair) {
+	claims, _ := reply.([]any)
+	for _, claim := range claims {
+		if fields, _ := claim.([]any); len(fields) == 3 {
+			record, _ := fields[0].(string)
+			score, _ := strconv.ParseFloat(fmt.Sprint(fields[1]), 64) // on Dragonfly it is a number
+			idScore, _ := strconv.ParseFloat(fmt.Sprint(fields[2]), 64)
+			pairs = append(pairs, memberPair{Record(record), int64(score), int64(-idScore)})
 		}
 	}
 	return pairs

@@ -17,6 +17,9 @@ import (
 // maxTries bounds the ballots of a claim that may not wait.
 const maxTries = 5
 
+// maxRivals bounds one client's waiters that hold ballots for one key. More would only slow each other down.
+const maxRivals = 256
+
 // ErrNoMajority is the loss of a claim on a Redlock.
 var ErrNoMajority = fmt.Errorf("%w: a majority of the servers no longer holds it", driver.ErrLost)
 
@@ -29,6 +32,12 @@ type claim struct {
 }
 
 func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
+	others, leave, err := c.redlock.crowds.Enter(ctx, &c.req, transport.ErrNoAnswer)
+	if err != nil {
+		return driver.Grant{}, err
+	}
+	defer leave()
+
 	began, why := time.Now(), transport.ErrNoAnswer
 	for ballots, tries, waiting := 1, 0, false; ; ballots++ {
 		b := newBallot(c.redlock, &c.req)
@@ -49,6 +58,7 @@ func (c *claim) Acquire(ctx context.Context) (driver.Grant, error) {
 			return driver.Grant{}, why
 		}
 		why = err
+		others.Note(why)
 		tries += b.triesUsed()
 		if b.isHopeless() || (!c.req.Wait && (tries >= maxTries || time.Since(began) >= store.MaxTryTime)) {
 			return driver.Grant{}, err

@@ -14,6 +14,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/internal/crowd"
 )
 
 // A Redlock is a [driver.Backend], a [driver.Inspector], a [driver.Revoker] and a [driver.Ticketer].
@@ -23,6 +24,7 @@ type Redlock struct {
 
 	backend *transport.Backend
 	waiters waiters
+	crowds  crowd.Limiter
 
 	runIDs    sync.Map              // to the member's index
 	duplicate atomic.Pointer[error] // set once two members turn out to be one server
@@ -34,7 +36,7 @@ func New(backend *transport.Backend, servers []redis.UniversalClient) (*Redlock,
 	if len(servers) < 3 || len(servers) > protocol.MaxMembers {
 		return nil, store.Invalid("Redlock needs from 3 to %d servers, not %d", protocol.MaxMembers, len(servers))
 	}
-	r := &Redlock{Majority: len(servers)/2 + 1, backend: backend}
+	r := &Redlock{Majority: len(servers)/2 + 1, backend: backend, crowds: crowd.Limiter{Size: maxRivals}}
 	addresses := make(map[string]int)
 	for i, rdb := range servers {
 		m, err := newMember(backend, i, rdb, func(runID string) error { return r.identify(i, runID) })

@@ -59,7 +59,7 @@ func (c *Claim) Acquire(ctx context.Context) (driver.Grant, error) {
 
 	token, err := a.run(ctx)
 	if err != nil {
-		return driver.Grant{}, err
+		return driver.Grant{}, c.store.Explain(ctx, c.req.Key, err)
 	}
 	c.Life.Granted()
 	c.store.Subscribe(&c.req)
@@ -79,7 +79,7 @@ func (a *acquisition) run(ctx context.Context) (token int64, _ error) {
 				return 0, o.Fault.Err
 			}
 			pause = transport.Jitter(min(RetryPause(a.faults), a.req.TTL/6))
-		case o.Verb.Removes(): // the next op starts again
+		case o.Verb.Removes(), outcome == protocol.Again: // the next op starts again
 		case outcome == protocol.Busy && o.Verb == protocol.Acquire:
 			return 0, driver.ErrTooManyWaiters
 		case outcome == protocol.Busy && a.req.Wait:

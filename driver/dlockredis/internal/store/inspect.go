@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -70,7 +71,8 @@ func (s *Store) scan(ctx context.Context, server *transport.Server, prefix strin
 
 // Inspect implements [driver.Inspector].
 func (s *Store) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo, error) {
-	ops, err := s.operate(ctx, protocol.Inspect, protocol.RecordVersion, keys)
+	snapshots := make([]protocol.Snapshot, len(keys))
+	ops, err := s.operate(ctx, protocol.Inspect, protocol.RecordVersion, keys, snapshots)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (s *Store) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo, 
 		if o.Fault != nil {
 			locks[i].Err = o.Fault.Err
 		} else {
-			locks[i] = *o.Reply.Lock
+			locks[i] = snapshots[i].Lock()
 		}
 		locks[i].Key = keys[i]
 	}
@@ -94,7 +96,7 @@ func (s *Store) Revoke(ctx context.Context, key, id string) error {
 	if len(id) != protocol.IDLength {
 		return driver.ErrNotHeld
 	}
-	ops, err := s.operate(ctx, protocol.Revoke, protocol.Record(protocol.RecordVersion+id), []string{key})
+	ops, err := s.operate(ctx, protocol.Revoke, protocol.Record(protocol.RecordVersion+id), []string{key}, nil)
 	if err != nil {
 		return err
 	}
@@ -114,17 +116,17 @@ func (s *Store) Revoke(ctx context.Context, key, id string) error {
 var ErrRevocationUnknown = fmt.Errorf("%w: the claim no longer holds, but an attempt that went unconfirmed may have revoked it", driver.ErrUnavailable)
 
 // operate performs an op that belongs to no Claim on each of keys, and retries as a claim that
-// may not wait does. A fault of one key stays with its op.
-func (s *Store) operate(ctx context.Context, verb protocol.Verb, record protocol.Record, keys []string) ([]*transport.Op, error) {
+// may not wait does. A fault of one key stays with its op. Pages go to the key's snapshot.
+func (s *Store) operate(ctx context.Context, verb protocol.Verb, record protocol.Record, keys []string, snapshots []protocol.Snapshot) ([]*transport.Op, error) {
 	type result struct {
 		*transport.Op
 		index, tries int
 	}
-	results := make(chan result, len(keys))
+	results, cursors := make(chan result, len(keys)), make([]protocol.Record, len(keys))
 	send := func(index, tries int, resent bool) {
 		redisKeys := s.keysOf(keys[index])
 		s.Router.Submit(&transport.Op{
-			Request: protocol.Request{Verb: verb, Keys: &redisKeys, Record: record},
+			Request: protocol.Request{Verb: verb, Keys: &redisKeys, Record: record + cursors[index]},
 			Resent:  resent,
 			Done:    func(o *transport.Op) { results <- result{o, index, tries} },
 		})
@@ -137,9 +139,12 @@ func (s *Store) operate(ctx context.Context, verb protocol.Verb, record protocol
 	for missing := len(keys); missing > 0; {
 		select {
 		case got := <-results:
-			switch f := got.Fault; {
+			switch f, r := got.Fault, got.Reply; {
 			case f != nil && f.Temporary && mayTryAgain(f.Err, got.tries, began):
 				time.AfterFunc(RetryPause(got.tries), func() { send(got.index, got.tries+1, got.Fate() != driverkit.NeverRan) })
+			case f == nil && (r.Outcome == protocol.Again || (r.Page != nil && snapshots[got.index].Add(r.Page) && r.Cursor != "")):
+				cursors[got.index] = cmp.Or(r.Cursor, cursors[got.index])
+				send(got.index, got.tries, got.Resent)
 			case f == nil || f.ConcernsOneKey():
 				ops[got.index] = got.Op
 				missing--

@@ -14,6 +14,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/cluster"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // A Store is a [driver.Backend], a [driver.Inspector], a [driver.Revoker] and a [driver.Ticketer].
@@ -88,6 +89,16 @@ func (s *Store) Claim(req driver.Request) (driver.Claim, error) {
 		return nil, err
 	}
 	return s.NewClaim(req), nil
+}
+
+// Explain names the pool in place of [transport.ErrNoAnswer], if that is why a call on key has had none.
+func (s *Store) Explain(ctx context.Context, key string, err error) error {
+	if errors.Is(err, transport.ErrNoAnswer) {
+		if node := rediscall.NodeOf(ctx, s.rdb, s.Backend.Prefix+key); node != nil && rediscall.FullPool(node) != nil {
+			return fmt.Errorf("%w: %w", driver.ErrUnavailable, rediscall.BlamePool(node, err))
+		}
+	}
+	return err
 }
 
 // Subscribe has revocations brought to the client that made req.

@@ -37,7 +37,7 @@ func (s *Store) onTicket(ctx context.Context, verb protocol.Verb, t driver.Ticke
 	if len(t.ID) != protocol.IDLength {
 		return nil, driver.ErrTicketEnded
 	}
-	switch ops, err := s.operate(ctx, verb, protocol.TicketRecord(t), []string{t.Key}); {
+	switch ops, err := s.operate(ctx, verb, protocol.TicketRecord(t), []string{t.Key}, nil); {
 	case err != nil:
 		return nil, err
 	case ops[0].Fault != nil:

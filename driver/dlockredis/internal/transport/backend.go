@@ -27,6 +27,7 @@ type Backend struct {
 
 	end        func()
 	background atomic.Int32 // goroutines
+	tokenLead  atomic.Int64 // how many µs the latest token was ahead of our clock
 
 	evictionWarning, replicationWarning sync.Once
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/driverkit"
+	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // ReplicaTimeout is how long the replicas have to acknowledge a call.
@@ -66,13 +67,13 @@ func (s *Server) exchange(p *Profile, groups [][]*Op, withSource bool) {
 	resent, err := s.skipDeadConnections(func() error {
 		for i, ops := range groups {
 			request := func(j int) *protocol.Request { return &ops[j].Request }
-			runs[i] = redis.NewCmd(context.Background(), p.Dialect.Args(len(ops), request, withSource)...)
+			runs[i] = redis.NewCmd(context.Background(), p.Dialect.Args(len(ops), request, s.hints(), withSource)...)
 		}
 		acks = s.waitFor(groups)
 		return s.send(groups, runs, acks)
 	})
 	setMissingErrors(runs, err)
-	unacknowledged := s.checkAcks(acks)
+	answered, unacknowledged := time.Now(), s.checkAcks(acks)
 
 	var uncached [][]*Op
 	for i, ops := range groups {
@@ -84,7 +85,8 @@ func (s *Server) exchange(p *Profile, groups [][]*Op, withSource bool) {
 		switch {
 		case err == nil && len(replies) == len(ops):
 			for j, o := range ops {
-				o.decode(replies[j])
+				o.decode(s, replies[j])
+				s.backend.noteToken(o, answered)
 				if o.Fault == nil && o.Verb.NeedsAcks() && o.Reply.Outcome != protocol.Revoked {
 					o.Fault = unacknowledged
 				}
@@ -127,8 +129,12 @@ func (s *Server) waitFor(groups [][]*Op) *redis.Cmd {
 
 // send uses one pipeline, since ASKING and WAIT speak only for their own connection.
 func (s *Server) send(groups [][]*Op, runs []*redis.Cmd, acks *redis.Cmd) error {
+	rdb := s.Client
+	if groups[0][0].Verb.KeepsHold() && rediscall.FullPool(rdb) != nil {
+		rdb = rediscall.Spare(s.given, CallTimeout)
+	}
 	if len(runs) == 1 && acks == nil && !s.inCluster() {
-		return s.Client.Process(s.Deadline.Context(), runs[0])
+		return rdb.Process(s.Deadline.Context(), runs[0])
 	}
 	cmds := make([]*redis.Cmd, 0, len(runs)+1)
 	for i, run := range runs {
@@ -140,7 +146,7 @@ func (s *Server) send(groups [][]*Op, runs []*redis.Cmd, acks *redis.Cmd) error 
 	if acks != nil {
 		cmds = append(cmds, acks)
 	}
-	return s.sendAll(cmds)
+	return rediscall.SendAll(s.Deadline.Context(), rdb, cmds)
 }
 
 // checkAcks returns the fault, if too few replicas have what was just written.

@@ -36,7 +36,7 @@ func (s *Server) check(near *protocol.Keys) (*Profile, *Fault) {
 	}
 	var refusal *Fault
 	if !errors.As(err, &refusal) {
-		refusal = CallFault(rediscall.Explain(s.Deadline.Context(), s.Client, err))
+		refusal = CallFault(rediscall.BlamePool(s.Client, rediscall.Explain(s.Deadline.Context(), s.Client, err)))
 	}
 	refusal.Fate = driverkit.NeverRan
 	if !refusal.Temporary {
@@ -66,6 +66,7 @@ func (s *Server) examine(near *protocol.Keys) (*Profile, error) {
 	}
 	p := s.guess()
 	p.Info = info
+	s.noteRun(info.Item("Server", "run_id"), info.Number("Server", "uptime_in_seconds"))
 
 	// The keys are named like locks', in case a proxy routes by prefix, unless the user may not have those.
 	name := s.backend.Prefix + protocol.ProbeName

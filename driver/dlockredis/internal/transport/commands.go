@@ -53,19 +53,10 @@ func (s *Server) pipeline(cmds []*redis.Cmd) []*redis.Cmd {
 		for i, cmd := range cmds {
 			sent[i] = redis.NewCmd(context.Background(), slices.Clone(cmd.Args())...)
 		}
-		return s.sendAll(sent)
+		return rediscall.SendAll(s.Deadline.Context(), s.Client, sent)
 	})
 	setMissingErrors(sent, err)
 	return sent
-}
-
-func (s *Server) sendAll(cmds []*redis.Cmd) error {
-	ctx, pipe := s.Deadline.Context(), s.Client.Pipeline()
-	for _, cmd := range cmds {
-		_ = pipe.Process(ctx, cmd) // it only queues
-	}
-	_, err := pipe.Exec(ctx)
-	return err
 }
 
 // setMissingErrors is for a call that panicked, or that go-redis 9.7 had no connection for.

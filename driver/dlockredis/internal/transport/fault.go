@@ -28,10 +28,7 @@ type Fault struct {
 func (f *Fault) Error() string { return f.Err.Error() }
 
 // ErrNoAnswer is the outage of a server that is silent.
-var ErrNoAnswer = fmt.Errorf("%w: Redis has not answered", driver.ErrUnavailable)
-
-// ErrJustStarted is the cause of the outage during a restart grace.
-var ErrJustStarted = errors.New("Redis has just started") //nolint:staticcheck // it is a name
+var ErrNoAnswer = fmt.Errorf("%w: %w", driver.ErrUnavailable, rediscall.ErrNoAnswer)
 
 var (
 	faultClosed  = &Fault{Err: driver.ErrClosed, Fate: driverkit.NeverRan}
@@ -44,7 +41,7 @@ var (
 func NewFault(cause error, fate driverkit.Fate, temporary bool) *Fault {
 	if errors.Is(cause, context.DeadlineExceeded) || errors.Is(cause, context.Canceled) {
 		// That context was ours. If the error matched, callers would think that theirs had ended.
-		cause = errors.New(strings.Replace(cause.Error(), context.DeadlineExceeded.Error(), "Redis has not answered", 1))
+		cause = errors.New(strings.Replace(cause.Error(), context.DeadlineExceeded.Error(), rediscall.ErrNoAnswer.Error(), 1))
 	}
 	return &Fault{Err: fmt.Errorf("%w: %w", driver.ErrUnavailable, cause), Cause: cause, Fate: fate, Temporary: temporary}
 }
@@ -55,12 +52,12 @@ func (f *Fault) ConcernsOneKey() bool {
 }
 
 // replyFault classifies the script's error for one op.
-func replyFault(message string) *Fault {
+func (s *Server) replyFault(message string) *Fault {
 	if refusal, found := strings.CutPrefix(message, "NOINFO "); found {
 		return &Fault{Err: fmt.Errorf("%w: RestartGrace needs the INFO command: %s", errors.ErrUnsupported, refusal), Fate: driverkit.NeverRan}
 	}
-	if reason, found := strings.CutPrefix(message, "GRACE "); found {
-		return NewFault(fmt.Errorf("%w, and %s", ErrJustStarted, reason), driverkit.NeverRan, true)
+	if reply, found := strings.CutPrefix(message, "GRACE "); found {
+		return s.graceFault(reply)
 	}
 	return NewFault(errors.New(message), driverkit.MayHaveRun, isTemporaryReply(message))
 }
@@ -85,13 +82,23 @@ func CallFault(err error) *Fault {
 	}
 }
 
-// fault is like CallFault, and adds the remedy for a refusal.
+// fault is like CallFault, and adds the cause or the remedy where it can.
 func (s *Server) fault(err error) *Fault {
-	if isReply(err) && !s.inCluster() {
-		err = rediscall.Explain(s.Deadline.Context(), s.Client, err)
+	if isReply(err) && !IsAtMaxClients(err) {
+		if !s.inCluster() {
+			err = rediscall.Explain(s.Deadline.Context(), s.Client, err)
+		}
+		return CallFault(err)
 	}
-	return CallFault(err)
+	known := CallFault(err)
+	if rediscall.IsDropped(err) {
+		err = rediscall.WhyDropped(s.Deadline.Context(), s.Client.Options(), err)
+	}
+	return NewFault(rediscall.BlamePool(s.Client, err), known.Fate, known.Temporary)
 }
+
+// IsAtMaxClients reports whether the server has turned a new connection away.
+func IsAtMaxClients(err error) bool { return strings.Contains(err.Error(), "max number of clients") }
 
 // isRefusal reports whether the server will not take this command, though it may take others.
 func isRefusal(err error) bool {

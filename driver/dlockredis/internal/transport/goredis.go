@@ -64,23 +64,6 @@ func pipelinePool(pool *redis.PoolStats) *redis.PoolStats {
 	return (*redis.PoolStats)(reflect.ValueOf(pool).Elem().FieldByIndex(pipelineStats).UnsafePointer())
 }
 
-// OptionsFor returns s's options, for a client of another server of its Cluster.
-func (s *Server) OptionsFor(addr string) *redis.Options {
-	opts := *s.Client.Options()
-	opts.Addr, opts.MinIdleConns = addr, 0
-	for _, name := range []string{"NodeAddress", "PushNotificationProcessor"} { // which belong to s's client
-		if own := field(&opts, name); own.IsValid() {
-			own.SetZero()
-		}
-	}
-	// Notices of maintenance are for the Cluster's own clients to act on.
-	if notices := field(&opts, "MaintNotificationsConfig"); notices.IsValid() {
-		notices.Set(reflect.New(notices.Type().Elem()))
-		notices.Elem().FieldByName("Mode").SetString("disabled")
-	}
-	return &opts
-}
-
 // field returns the zero Value if this version of the struct has no such field.
 func field[T any](of *T, name string) reflect.Value {
 	return reflect.ValueOf(of).Elem().FieldByName(name)

@@ -79,11 +79,11 @@ func (o *Op) finish() {
 }
 
 // decode stores the script's answer to this op.
-func (o *Op) decode(value any) {
+func (o *Op) decode(from *Server, value any) {
 	if reply, ok := protocol.ParseReply(value); ok {
 		o.Reply = reply
 	} else if message, isError := value.(string); isError {
-		o.Fault = replyFault(message)
+		o.Fault = from.replyFault(message)
 	} else {
 		o.Fault = NewFault(fmt.Errorf("unexpected reply %v", value), driverkit.MayHaveRun, false)
 	}

@@ -35,21 +35,22 @@ type Server struct {
 	Client   *redis.Client // with our timeouts, and no retries
 	Deadline SharedDeadline
 
+	given   *redis.Client // that Client was made from
 	backend *Backend
 	hooks   Hooks
 
 	profile    atomic.Pointer[Profile] // nil until a check has passed
 	rechecking atomic.Pointer[recheck]
+	run        atomic.Pointer[run]
 
-	// Renewals and polls come in bursts. A lane of their own keeps them from
-	// delaying a hand-over, and a flood of acquisitions from delaying them. Nor
-	// may a long listing delay either.
-	acquisitions, renewals, operators Lane
+	// No kind of op waits for another: not a hand-over for a burst of renewals, nor
+	// a renewal for a crowd of waiters, nor either for a long listing.
+	acquisitions, renewals, polls, operators Lane
 }
 
 // NewServer returns a server on rdb's connections. It leaves rdb's options alone.
 func NewServer(backend *Backend, rdb *redis.Client, hooks Hooks) *Server {
-	s := &Server{Client: rdb.WithTimeout(CallTimeout), backend: backend, hooks: hooks}
+	s := &Server{Client: rdb.WithTimeout(CallTimeout), given: rdb, backend: backend, hooks: hooks}
 	// After a lost reply go-redis would send the command again, and hide from us
 	// that the first copy may have run, or may yet. WithTimeout has copied the options.
 	s.Client.Options().MaxRetries = 0
@@ -57,6 +58,7 @@ func NewServer(backend *Backend, rdb *redis.Client, hooks Hooks) *Server {
 	keepSender := !s.inCluster() // a Cluster's servers come and go
 	s.acquisitions = NewLane(backend.Life, s.callForClaims, keepSender)
 	s.renewals = NewLane(backend.Life, s.callForClaims, keepSender)
+	s.polls = NewLane(backend.Life, s.callForClaims, false)
 	s.operators = NewLane(backend.Life, s.call, false)
 	return s
 }
@@ -70,10 +72,12 @@ func (s *Server) Addr() (addr string, fixed bool) {
 
 // Submit queues o and returns at once.
 func (s *Server) Submit(o *Op) {
-	switch o.Verb {
-	case protocol.Renew, protocol.Poll, protocol.ExtendTicket:
+	switch {
+	case o.Verb.KeepsHold():
 		s.renewals.Submit(o)
-	case protocol.Inspect, protocol.Revoke:
+	case o.Verb == protocol.Poll:
+		s.polls.Submit(o)
+	case o.Verb == protocol.Inspect, o.Verb == protocol.Revoke:
 		s.operators.Submit(o)
 	default:
 		s.acquisitions.Submit(o)

@@ -3,6 +3,12 @@
 local sub = string.sub
 
 local GONE = -2 -- the claim is neither holder nor waiter
+local AGAIN = -7 -- the operation has run out of steps; a cursor may follow, to put after its record
+
+-- A step is the work on one claim other than the caller's. A script has so many, and then one for
+-- each operation, so that no crowd keeps the server from its other clients. What is left over is
+-- marked unfinished, for a later call.
+local steps, unfinished = 100, false
 
 local function isRecord(text)
   return sub(text, 1, 7) == 'dlock1 ' and find(text, '^%a %d+ %d+ ', 41)
@@ -12,10 +18,14 @@ local function idOf(record)
   return sub(record, 8, 39)
 end
 
--- Returns the mode, the limit and the TTL, as text.
+-- Returns the mode and the limit, as text.
 local function termsOf(record)
-  local mode, limit, ttl = match(record, '^(%a) (%d+) (%d+)', 41)
-  return string.lower(mode), limit, ttl
+  local mode, limit = match(record, '^(%a) (%d+)', 41)
+  return string.lower(mode), limit
+end
+
+local function ttlOf(record)
+  return tonumber(match(record, '^%a %d+ (%d+)', 41))
 end
 
 local function revokedForm(record)

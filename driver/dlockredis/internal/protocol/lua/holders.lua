@@ -11,10 +11,10 @@ local FOREIGN = 'f'
 
 local function keepLockFor(ms)
   local left = redis.call('PTTL', KEYS[1])
-  redis.call('PEXPIRE', KEYS[1], digits(math.max(left, tonumber(ms))))
+  redis.call('PEXPIRE', KEYS[1], digits(math.max(left, ms)))
 end
 
--- Drops the holders that have expired, and describes the rest.
+-- Drops the holders that have expired, and describes the rest. Any that it has no steps for still count.
 local function readLock()
   local lock = { count = 0 }
   local sample = redis.call('MGET', KEYS[1])[1] -- unlike GET, no error on another type
@@ -29,9 +29,11 @@ local function readLock()
   elseif kind == 'string' then
     lock.count, lock.mode, lock.limit, lock.value = 1, 'x', '0', sample
   else
-    for _, expired in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '0', digits(now()))) do
-      redis.call('ZREM', KEYS[1], expired, idOf(expired))
+    local expired = redis.call('ZRANGEBYSCORE', KEYS[1], '0', digits(now()), 'LIMIT', '0', digits(math.max(steps, 0)))
+    for _, holder in ipairs(expired) do
+      redis.call('ZREM', KEYS[1], holder, idOf(holder))
     end
+    steps, unfinished = steps - #expired, #expired == steps
     lock.count = redis.call('ZCARD', KEYS[1]) / 2
     lock.mode, lock.limit = termsOf(sample)
   end
@@ -72,14 +74,33 @@ local function tokenOf(lock, record)
   return negated and -negated
 end
 
--- Returns the stored record and the expiry of a shared or counted holder. It reads them all.
-local function findHolder(id)
-  local holders = redis.call('ZRANGEBYSCORE', KEYS[1], '0', '+inf')
-  for _, holder in ipairs(holders) do
-    if idOf(holder) == id then
-      return holder, redis.call('ZSCORE', KEYS[1], holder)
+local PAGE = 500
+
+-- Returns a page of shared or counted holders, each followed by its expiry, and where the next
+-- one starts. A renewal moves a holder towards the end, so none is missed.
+local function pageOfHolders(request)
+  local from = match(request, ' @(%d+)$') or '0'
+  local page = redis.call('ZRANGEBYSCORE', KEYS[1], from, '+inf', 'WITHSCORES', 'LIMIT', '0', digits(PAGE))
+  steps = steps - math.ceil(#page / 10)
+  return page, page[2 * PAGE] and math.max(page[2 * PAGE] + 0, from + 1)
+end
+
+-- Returns the stored record of the holder that a request names, or else the reply to give.
+local function findHolder(lock, request)
+  if not tokenOf(lock, request) then
+    return nil, GONE
+  elseif lock.value then
+    return match(lock.value, '^(.*) ')
+  elseif steps <= 1 then
+    return nil, AGAIN
+  end
+  local page, from = pageOfHolders(request)
+  for i = 1, #page, 2 do
+    if idOf(page[i]) == idOf(request) then
+      return page[i]
     end
   end
+  return nil, from and { AGAIN, format(' @%d', from) } or GONE
 end
 
 local function isRevoked(lock, holder)
@@ -100,9 +121,9 @@ end
 -- Gives a holder a full TTL again. PEXPIRE comes first: a server that is out of
 -- memory allows it, and then the rest of the script.
 local function extend(record)
-  local mode, _, ttl = termsOf(record)
-  if mode == 'x' then
-    redis.call('PEXPIRE', KEYS[1], ttl)
+  local ttl = ttlOf(record)
+  if termsOf(record) == 'x' then
+    redis.call('PEXPIRE', KEYS[1], digits(ttl))
   else
     keepLockFor(ttl)
     redis.call('ZADD', KEYS[1], digits(now() + ttl), record)
@@ -120,12 +141,31 @@ local function removeHolder(lock, record)
   end
 end
 
--- Returns the ms until the first holder expires, or -1 if it never does.
-local function nextExpiry(lock)
+-- After the clock has stepped back, a claim has more time left than its TTL, and a dead one would
+-- block for that long. It is safe to cut it to a TTL from now, which is all that its client counts on.
+local cutLock -- whose shared holders have been cut
+
+-- Cuts the holders that have over ms left. Returns the ms until the first expires, or -1 if it never does.
+local function cutHolders(lock, ms)
   if lock.mode == 'x' or lock.mode == FOREIGN then
     local left = redis.call('PTTL', KEYS[1])
+    if lock.value and left > ttlOf(lock.value) then
+      extend(lock.value)
+      return ttlOf(lock.value)
+    end
     return left == -2 and 0 or left
   end
-  return (redis.call('ZRANGEBYSCORE', KEYS[1], '0', '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] or now()) - now()
+  if cutLock ~= KEYS[1] then
+    cutLock = KEYS[1]
+    local last = redis.call('ZREVRANGEBYSCORE', KEYS[1], '+inf', digits(now() + ms + 1), 'WITHSCORES', 'LIMIT', '0', digits(math.max(steps, 1)))
+    for i = 1, #last, 2 do
+      if last[i + 1] - now() > ttlOf(last[i]) then
+        redis.call('ZADD', KEYS[1], digits(now() + ttlOf(last[i])), last[i])
+        unfinished = true
+      end
+    end
+    steps = steps - #last / 2
+  end
+  return math.max(0, (redis.call('ZRANGEBYSCORE', KEYS[1], '0', '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] or now()) - now())
 end
 

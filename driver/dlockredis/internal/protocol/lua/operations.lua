@@ -8,32 +8,36 @@ local REVOKED = -5
 -- The letter of ACQUIRE is a.
 local TRY, POLL, RENEW, RELEASE, TOMBSTONE, FENCE, RESERVE, INSPECT, REVOKE, EXTEND_TICKET, RELEASE_TICKET = byte('tpnrbfkived', 1, 11)
 
-local function keepWaiting(lock, record, arrival)
-  local _, _, ttl = termsOf(record)
-  setExpiry(idOf(record), ttl)
-  local ahead, untilExpiry = placeOf(lock, arrival)
+local carriesOn -- the lock for which a waiter has been told to poll again at once
+
+local function keepWaiting(lock, record, arrival, holderExpiry)
+  setExpiry(idOf(record), ttlOf(record))
+  if unfinished and carriesOn ~= KEYS[1] then
+    carriesOn = KEYS[1]
+    return { WAITING, 0, 0, 0 }
+  end
+  local ahead, untilExpiry = placeOf(arrival, holderExpiry)
   return { WAITING, ahead, untilExpiry, (ahead == 0 and lock.mode == FOREIGN) and 1 or 0 }
 end
 
 -- Handles a claim that the store does not know yet.
 local function admit(operation, lock, head, record)
-  local _, limit, ttl = termsOf(record)
+  local _, limit = termsOf(record)
   local limitInUse = lock.count > 0 and lock.limit or head and select(2, termsOf(head))
-  if limitInUse and limitInUse ~= limit then
-    return { CONFLICT, tonumber(limitInUse) }
-  elseif not head and admits(lock, record) then
-    return grant(lock, record, ttl)
-  elseif operation == TRY then
-    return BUSY
+  local conflicts = limitInUse and limitInUse ~= limit
+  if not conflicts and not head and admits(lock, record) then
+    return grant(lock, record, ttlOf(record))
   end
+  local holderExpiry = cutHolders(lock, ttlOf(record))
   -- Dead waiters have records and tombstones have expiries, but only a live waiter has both.
   local most = tonumber(match(record, '"max_waiters":(%d+)}$', -40) or 0)
-  if most > 0 and redis.call('ZCOUNT', KEYS[2], '(0', '+inf') >= most and redis.call('ZCOUNT', KEYS[2], '-inf', '0') >= most then
-    return BUSY
+  if conflicts or operation == TRY or
+    (most > 0 and redis.call('ZCOUNT', KEYS[2], '(0', '+inf') >= most and redis.call('ZCOUNT', KEYS[2], '-inf', digits(-now() - 1)) >= most) then
+    return unfinished and AGAIN or conflicts and { CONFLICT, tonumber(limitInUse) } or BUSY
   end
   local arrival = nextToken()
   redis.call('ZADD', KEYS[2], digits(arrival), record)
-  return keepWaiting(lock, record, arrival)
+  return keepWaiting(lock, record, arrival, holderExpiry)
 end
 
 -- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
@@ -51,9 +55,9 @@ local function acquire(operation, record)
   elseif token then
     extend(record)
     return token
-  elseif head and timeLeft(record) then
-    return keepWaiting(lock, record, redis.call('ZSCORE', KEYS[2], record))
-  elseif operation == POLL or redis.call('ZSCORE', KEYS[2], '-' .. idOf(record)) then
+  elseif head and timeLeft(idOf(record)) then
+    return keepWaiting(lock, record, redis.call('ZSCORE', KEYS[2], record), cutHolders(lock, ttlOf(record)))
+  elseif operation == POLL or timeLeft('-' .. idOf(record)) then
     return GONE
   end
   return admit(operation, lock, head, record)
@@ -100,19 +104,19 @@ local function release(operation, record)
     redis.call('ZREM', KEYS[2], record)
   end
   if operation == TOMBSTONE then
-    local _, _, ttl = termsOf(record)
-    setExpiry('-' .. idOf(record), ttl)
+    setExpiry('-' .. idOf(record), ttlOf(record))
   end
   return held and DONE or GONE
 end
 
 local function actForTicket(operation, ticket)
   dropExpired()
-  local digest, user, useFor = match(ticket, '^(%w+) (%w+) (%d+)$', 41)
+  local digest, user, useFor = match(ticket, '^(%w+) (%w+) (%d+)', 41)
   local lock = readLock()
-  local record, token = holderOfTicket(lock, ticket, digest)
+  local stored, reply = findHolder(lock, ticket)
+  local record = stored and recordOfTicket(stored, digest)
   if not record then
-    return GONE
+    return reply or GONE
   elseif operation == EXTEND_TICKET and isRevoked(lock, record) then
     return REVOKED
   end
@@ -120,13 +124,13 @@ local function actForTicket(operation, ticket)
   if usedByAnother and (operation == RELEASE_TICKET or useFor ~= '0') then
     return BUSY
   elseif usedByUser or useFor ~= '0' then
-    setUse(record, user, useFor)
+    setUse(record, user, tonumber(useFor))
   end
   if operation == RELEASE_TICKET then
     return release(operation, record)
   end
   extend(record)
-  return token
+  return tokenOf(lock, record)
 end
 
 local function perform(operation, record)
@@ -140,7 +144,7 @@ local function perform(operation, record)
   elseif operation == RELEASE or operation == TOMBSTONE then
     return release(operation, record)
   elseif operation == INSPECT then
-    return inspect()
+    return inspect(record)
   elseif operation == REVOKE then
     return revoke(record)
   elseif operation == EXTEND_TICKET or operation == RELEASE_TICKET then
@@ -153,6 +157,7 @@ operations = string.lower(operations)
 for i = 1, n do
   if not replies[i] then
     turnTo(i)
+    steps, unfinished = math.max(steps, 1), false
     local ok, reply = pcall(perform, byte(operations, i), ARGV[i + 1])
     if not ok then
       reply = type(reply) == 'table' and reply.err or tostring(reply)

@@ -6,26 +6,45 @@
 -- arrives after its own release.
 
 -- Every operation on a queue starts here. That makes its first write one that a
--- server out of memory allows, so a release can still hand over.
+-- server out of memory allows, so a release can still hand over. It drops only
+-- a few, but more than an operation adds.
 local function dropExpired()
-  redis.call('ZREMRANGEBYSCORE', KEYS[2], digits(-now()), '0')
+  local expired = redis.call('ZRANGEBYSCORE', KEYS[2], digits(-now()), '0', 'LIMIT', '0', '8')
+  redis.call('ZREM', KEYS[2], '', unpack(expired))
 end
 
 local function setExpiry(member, ttl)
   redis.call('ZADD', KEYS[2], digits(-(now() + ttl)), member)
   local left = redis.call('PTTL', KEYS[2])
-  redis.call('PEXPIRE', KEYS[2], digits(math.max(left, tonumber(ttl))))
+  redis.call('PEXPIRE', KEYS[2], digits(math.max(left, ttl)))
 end
 
--- Returns the ms that a waiter has left, if it is alive.
-local function timeLeft(record)
-  local negated = redis.call('ZSCORE', KEYS[2], idOf(record))
-  return negated and -negated - now()
+-- Returns the ms until a member that is scored by its expiry has expired, unless it has.
+local function timeLeft(member)
+  local negated = redis.call('ZSCORE', KEYS[2], member)
+  return negated and -negated > now() and -negated - now()
 end
 
 -- Tells a waiter its token, or with 0, to look again.
 local function notify(record, token)
   tell(record, idOf(record) .. ' ' .. digits(token))
+end
+
+-- As cutHolders, for all waiters at once, so that the dead expire together. A queue
+-- that is too long for that loses its head instead, who joins again if it is alive.
+local function cutWaiters(head)
+  local waiters = redis.call('ZRANGEBYSCORE', KEYS[2], '(0', '+inf', 'LIMIT', '0', '101')
+  steps = steps - math.floor(#waiters / 20)
+  if #waiters > 100 then
+    notify(head, 0)
+    return nil
+  end
+  for _, waiter in ipairs(waiters) do
+    if (timeLeft(idOf(waiter)) or 0) > ttlOf(waiter) then
+      setExpiry(idOf(waiter), ttlOf(waiter))
+    end
+  end
+  return ttlOf(head)
 end
 
 -- Promotes waiters while they fit, and returns the record then at the head.
@@ -38,7 +57,10 @@ local function advance(lock, callerIgnoresHead)
     if not head then
       return nil
     end
-    local left = timeLeft(head)
+    local left = timeLeft(idOf(head))
+    if left and left > ttlOf(head) then
+      left = cutWaiters(head)
+    end
     if left and (not admits(lock, head) or inRestartGrace()) then
       if droppedPrevious and lock.mode == FOREIGN then
         -- A foreign holder publishes no release, so the head of the queue polls.
@@ -46,7 +68,12 @@ local function advance(lock, callerIgnoresHead)
         notify(head, 0)
       end
       return head
+    elseif steps <= 0 then
+      unfinished = true
+      notify(head, 0) -- its poll carries on
+      return head
     end
+    steps = steps - 1
     if left then
       notify(head, grant(lock, head, left))
     end
@@ -61,9 +88,8 @@ end
 -- Returns how many are ahead of a waiter, and the ms until the first of the
 -- lock's claims expires. No message announces that, so waiters look then.
 -- Watching only the claim just ahead would miss what lies beyond a dead one.
-local function placeOf(lock, arrival)
-  local waiterExpiry = -redis.call('ZREVRANGEBYSCORE', KEYS[2], '0', '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
-  local holderExpiry = nextExpiry(lock)
+local function placeOf(arrival, holderExpiry)
+  local waiterExpiry = -redis.call('ZREVRANGEBYSCORE', KEYS[2], digits(-now() - 1), '-inf', 'WITHSCORES', 'LIMIT', '0', '1')[2] - now()
   local ahead = redis.call('ZCOUNT', KEYS[2], '(0', '(' .. digits(arrival))
   return ahead, holderExpiry < 0 and waiterExpiry or math.min(waiterExpiry, holderExpiry)
 end

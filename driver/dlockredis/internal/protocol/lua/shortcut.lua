@@ -22,9 +22,10 @@ elseif operations == 'N' or ((operations == 'R' or operations == 'RA' or operati
 end
 
 local time = isFree and not inRestartGrace() and redis.pcall('TIME')
-if time and time[1] then
+time = time and time[1] and time[1] * 1000000 + time[2]
+if time and math.abs(time - ARGV[n + 2]) <= CLOCKS_AGREE then
   local record, counter = ARGV[n + 1], redis.call('GET', KEYS[3])
-  local token = 1 + math.max(tonumber(counter) or 0, time[1] * 1000000 + time[2]) -- as in tokens.lua
+  local token = 1 + math.max(tonumber(counter) or 0, time) -- as in tokens.lua
   local text = format('%d', token)
   local stored = redis.pcall('SET', KEYS[1], record .. ' ' .. text, n == 1 and 'NX' or 'XX', 'PX', match(record, '%d+', 45))
   if stored and stored.ok then
