@@ -17,7 +17,6 @@ require (
 	go.opentelemetry.io/otel/trace v1.20.0
 	golang.org/x/sync v0.1.0
 	golang.org/x/sys v0.20.0
-	golang.org/x/time v0.1.0
 	gorm.io/gorm v1.25.12
 )
 

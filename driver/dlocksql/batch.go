@@ -124,7 +124,7 @@ func (b *Backend) writeAll(ops []*op) []*op {
 	additions := make(map[string]addition, len(ops))
 	for _, o := range ops {
 		a := additions[o.key]
-		additions[o.key] = addition{a.entries + o.entry, max(a.lasts, o.lasts)}
+		additions[o.key] = addition{a.entries + o.entry, max(a.lasts, o.lasts), a.joins || o.joins}
 	}
 	var rows map[string]*row
 	if !b.callFor(ops, func(s *sqlcall.Session) (err error) {

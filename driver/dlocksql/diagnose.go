@@ -46,6 +46,11 @@ func (b *Backend) Diagnose(ctx context.Context) []driver.Finding {
 	r.OK("reachability", "the database answers, and has the table dlock_locks")
 	r.OK("version", fmt.Sprint(dialect, " ", cmp.Or(found["server_version"], found["version"])))
 	r.Latency(func() error { return b.pool.PingContext(ctx) })
+	r.Clock(func() (time.Time, error) {
+		var now int64
+		_, err := b.db.Call(ctx, nil, func(s *sqlcall.Session) error { return s.Query("SELECT "+s.Now(), nil, &now) })
+		return time.UnixMicro(now), err
+	})
 	map[sqlcall.Dialect]func(*driverkit.Report){
 		sqlcall.PostgreSQL: found.judgePostgreSQL, sqlcall.MySQL: found.judgeMySQL, sqlcall.SQLite: found.judgeSQLite,
 	}[dialect](&r)

@@ -10,6 +10,13 @@ import (
 // maxLockBytes bounds the claims of one lock, since each change rewrites them all.
 const maxLockBytes = 1 << 20
 
+// clocksAgree is within how many µs a client's clock and the database's count as the same.
+//
+// Only its row remembers a key's tokens, and a new row starts from the clock. So a row
+// goes only once both clocks have passed its last token, and where the database's is
+// behind the client's, a token follows that. Neither alone can then make one fall.
+const clocksAgree = 1_000_000
+
 // A lock is the state of one key. Every client gets the same one from the same
 // log. Times are the database's, in Unix microseconds.
 type lock struct {
@@ -54,9 +61,12 @@ func (l *lock) isFull() bool { return l.bytes >= maxLockBytes }
 // conflictsWith reports whether the key is in use with another limit.
 func (l *lock) conflictsWith(limit int) bool { return len(l.claims) > 0 && l.claims[0].limit != limit }
 
-// tick lets time pass, and never go back.
+// tick lets time pass.
 func (l *lock) tick(now int64) {
-	l.now = max(l.now, now)
+	if now < l.now {
+		l.stepBack(now)
+	}
+	l.now = now
 	for id, expires := range l.tombstones {
 		if expires <= l.now {
 			delete(l.tombstones, id)
@@ -64,6 +74,28 @@ func (l *lock) tick(now int64) {
 	}
 	if l.now >= l.nextExpiry {
 		l.remove(func(m *member) bool { return m.expires <= l.now })
+	}
+}
+
+// stepBack keeps the dead from blocking until the clock has caught up. No client counts on more than a TTL from now.
+func (l *lock) stepBack(now int64) {
+	for _, m := range l.claims {
+		m.expires = min(m.expires, now+m.ttl)
+		if m.usedUntil <= l.now {
+			m.usedUntil = 0
+		}
+		m.usedUntil = min(m.usedUntil, m.expires)
+	}
+	for id := range l.tombstones {
+		l.tombstones[id] -= l.now - now
+	}
+	l.nextExpiry = l.firstExpiry()
+}
+
+// compareClocks takes in the clock of a client that is about to join.
+func (l *lock) compareClocks(clients int64) {
+	if clients > l.now+clocksAgree {
+		l.lastToken = max(l.lastToken, clients+clocksAgree)
 	}
 }
 

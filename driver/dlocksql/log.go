@@ -16,6 +16,7 @@ import (
 // A lock's row has a log of entries, each ending in "|". It is the stored format:
 //
 //	dlock1 <time>                                     begins each append
+//	clock <time>                                      the client's, before its joins
 //	join <id> <mode> <limit> <TTL> <metadata> <most waiters, or -1>
 //	renew <id>
 //	reserve <id>                                      draws a token for a holder
@@ -32,6 +33,8 @@ import (
 //	used <id> <user> <until>                          follows its claim
 //	tombstone <id> <expires>
 const formatVersion = "dlock1"
+
+func clockEntry(now time.Time) string { return fmt.Sprintf("clock %d|", now.UnixMicro()) }
 
 func joinEntry(id string, req *driver.Request) string {
 	metadata := driverkit.Metadata{Identity: req.Identity, Labels: req.Labels, Nesting: req.Nesting, Ticket: req.Ticket}.Encode()
@@ -77,7 +80,7 @@ func (l *lock) snapshot() string {
 }
 
 var fieldCounts = map[string]int{
-	formatVersion: 2, "join": 7, "renew": 2, "reserve": 2, "leave": 3, "revoke": 2, "use": 4, "drop": 3, "token": 2, "claim": 10, "used": 4, "tombstone": 3,
+	formatVersion: 2, "clock": 2, "join": 7, "renew": 2, "reserve": 2, "leave": 3, "revoke": 2, "use": 4, "drop": 3, "token": 2, "claim": 10, "used": 4, "tombstone": 3,
 }
 
 // replay returns the state that log leads to, and for each leave, drop and revoke in
@@ -106,6 +109,8 @@ func replay(log string) (_ *lock, found map[string]bool, _ error) {
 		switch f[0] {
 		case formatVersion:
 			l.tick(number(1))
+		case "clock":
+			l.compareClocks(number(1))
 		case "join":
 			l.join(newMember(), int(number(6)))
 		case "renew":

@@ -22,7 +22,9 @@ func mustReplay(t *testing.T, log string) *lock {
 
 func randomEntry(random *rand.Rand, now *int64) string {
 	id := fmt.Sprint("id", random.IntN(8))
-	switch random.IntN(8) {
+	switch random.IntN(9) {
+	case 8:
+		return useEntry(driver.Ticket{ID: id, User: fmt.Sprint("user", random.IntN(2)), UseFor: micros(random.Int64N(10))})
 	case 0, 1, 2:
 		req := driver.Request{Mode: driver.Mode(random.IntN(3)), TTL: micros(1 + random.Int64N(60)), Wait: random.IntN(4) > 0}
 		if req.Mode == driver.Counted {
@@ -36,7 +38,7 @@ func randomEntry(random *rand.Rand, now *int64) string {
 	case 5:
 		return revokeEntry(id)
 	default:
-		*now += random.Int64N(14) - 3 // stamps need not come in order
+		*now += random.Int64N(14) - 3 // the clock may step back
 		return fmt.Sprintf("%s %d|", formatVersion, *now)
 	}
 }

@@ -3,6 +3,7 @@ package dlocksql
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/go-dlock/dlock/internal/sqlcall"
@@ -63,9 +64,10 @@ type deletion struct {
 	version, lastToken int64
 }
 
-// deleteAll returns how many rows it deleted. None goes before the clock has
-// passed its latest token, which nothing else remembers.
+// deleteAll returns how many rows it deleted. None goes before both clocks have passed its last token.
 func deleteAll(s *sqlcall.Session, deletions []deletion) (int64, error) {
+	limit := time.Now().UnixMicro() + clocksAgree
+	deletions = slices.DeleteFunc(slices.Clone(deletions), func(d deletion) bool { return d.lastToken > limit })
 	if len(deletions) == 0 {
 		return 0, nil
 	}
@@ -105,9 +107,10 @@ func compact(s *sqlcall.Session, r *row) error {
 func sweep(s *sqlcall.Session) (more bool, err error) {
 	var expired []deletion
 	var key []byte
-	var version int64
-	err = s.Query(fmt.Sprintf("SELECT name, version FROM dlock_locks WHERE expires_at < %s LIMIT %d", s.Now(), maxBatch),
-		func() { expired = append(expired, deletion{key: string(key), version: version}) }, &key, &version)
+	var version, expires int64
+	err = s.Query(fmt.Sprintf("SELECT name, version, expires_at FROM dlock_locks WHERE expires_at < %s - %d AND expires_at < %s LIMIT %d",
+		s.Now(), clocksAgree, s.Int(time.Now().UnixMicro()), maxBatch),
+		func() { expired = append(expired, deletion{string(key), version, expires}) }, &key, &version, &expires)
 	if err != nil {
 		return false, err
 	}

@@ -114,7 +114,8 @@ type Request struct {
 // An error from work means that it has done nothing: Do returns it, and the key
 // is usable again. So return a failure that must not be repeated as a result.
 // The exception is [ErrNotKept], which says that the work is done and has no
-// result to keep. Repeats get that error, as they do after too large a result.
+// result to keep. Repeats get that error, as they do after a result that is
+// too large, or that a full store will not take.
 //
 // work's context ends if the key cannot be renewed, before a repeat can start.
 // If that happens, or the store has lost the key, the work may have run twice:
@@ -167,7 +168,7 @@ func (s *Store) Do(ctx context.Context, req Request, work func(context.Context) 
 	case a.Forgotten() || (err != nil && !errors.Is(err, ErrNotKept)):
 		r.endAs("", 0)
 	case err != nil || len(result) > s.cfg.MaxResult:
-		r.endAs(newRecord(stateNotKept, a.Fingerprint, ""), retention)
+		r.endAs(r.notKept, retention)
 	default:
 		r.endAs(newRecord(stateDone, a.Fingerprint, string(result)), retention)
 	}

@@ -3,6 +3,7 @@ package idempotency
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-dlock/dlock"
 )
@@ -14,7 +15,7 @@ type record string
 const (
 	recordVersion = "dlock1"
 
-	stateRunning = "running" // the rest names the attempt
+	stateRunning = "running" // the rest names the attempt, and then gives its TTL in ms
 	stateDone    = "done"    // the rest is the result
 	stateNotKept = "unkept"
 )
@@ -25,6 +26,14 @@ func newRecord(state, fingerprint, rest string) record {
 
 func (r record) isFinished() bool {
 	return strings.HasPrefix(string(r), recordVersion+" "+stateDone) || strings.HasPrefix(string(r), recordVersion+" "+stateNotKept)
+}
+
+// ttl returns that of a running record, or 0 for any other, and for one of an earlier release.
+func (r record) ttl() time.Duration {
+	var fingerprint, id string
+	var millis time.Duration
+	_, _ = fmt.Sscanf(string(r), recordVersion+" "+stateRunning+" %s %s %d", &fingerprint, &id, &millis)
+	return millis * time.Millisecond
 }
 
 // answer returns what r means for a repeat.

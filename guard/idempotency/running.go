@@ -21,6 +21,9 @@ const (
 	rollbackTimeout = 25 * time.Millisecond // when the store has just failed
 )
 
+// maxRefusals is how often a store must renew a record and yet fail to take its result, to show that this does not fit.
+const maxRefusals = 3
+
 var (
 	errTaken   = errors.New("the key has a record")
 	errGone    = fmt.Errorf("%w: its record has expired or was deleted", dlock.ErrLost)
@@ -29,13 +32,14 @@ var (
 
 // A running is the record that keeps repeats out while an attempt's work runs.
 type running struct {
-	table  state.Table
-	own    state.Table  // for the record once it exists
-	change state.Change // that renews it
-	keeper renewal.Keeper
-	key    runKey
-	series *series // nil if the request is in none
-	log    *slog.Logger
+	table   state.Table
+	own     state.Table  // for the record once it exists
+	change  state.Change // that renews it
+	keeper  renewal.Keeper
+	key     runKey
+	series  *series // nil if the request is in none
+	log     *slog.Logger
+	notKept record // no longer than the running one, so that a full store takes it
 
 	logLoss sync.Once
 
@@ -45,8 +49,9 @@ type running struct {
 }
 
 func (s *Store) newRunning(a *Attempt) *running {
-	ours := string(newRecord(stateRunning, a.Fingerprint, rand.Text()))
-	r := &running{table: s.table, own: s.table, key: runKey{s, a.ID}, calls: 1, change: state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL}}
+	ours := string(newRecord(stateRunning, a.Fingerprint, fmt.Sprint(rand.Text(), " ", s.cfg.TTL.Milliseconds()+1)))
+	r := &running{table: s.table, own: s.table, key: runKey{s, a.ID}, calls: 1, notKept: newRecord(stateNotKept, a.Fingerprint, "")}
+	r.change = state.Change{Key: "dlock:idempotency:" + a.ID, Ours: ours, Value: ours, TTL: s.cfg.TTL, Urgent: true}
 	r.log, r.keeper = s.cfg.Logger, renewal.Keeper{Renew: r.renew, Lost: r.lost}
 	return r
 }
@@ -62,7 +67,7 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 		return nil, "", err
 	}
 	create, term := r.change, driver.Term{Start: time.Now(), Length: r.change.TTL}
-	create.OrAbsent = true
+	create.OrAbsent, create.Urgent, create.Longest = true, false, r.longest
 	// It is seen through even if ctx ends, or the deletion that follows could overtake it.
 	steady := context.WithoutCancel(ctx)
 	applied, other, err := r.table.Apply(steady, create)
@@ -84,6 +89,18 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 	return nil, "", err
 }
 
+// longest leaves results alone, but for those of a series, which would hold back a request that is no repeat.
+func (r *running) longest(found string) time.Duration {
+	switch {
+	case !record(found).isFinished():
+		return record(found).ttl()
+	case r.series != nil:
+		return r.series.retention
+	default:
+		return 0
+	}
+}
+
 func (r *running) renew() error {
 	applied, _, err := r.own.Apply(context.Background(), r.change)
 	if err == nil && !applied {
@@ -97,7 +114,7 @@ func (r *running) endAs(final record, retention time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Even if our record has expired meanwhile, a result is worth keeping.
-	r.last = &state.Change{Key: r.change.Key, Ours: r.change.Ours, OrAbsent: final != "", Value: string(final), TTL: retention}
+	r.last = &state.Change{Key: r.change.Key, Ours: r.change.Ours, OrAbsent: final != "", Value: string(final), TTL: retention, Urgent: true}
 }
 
 // join counts a nested call, unless all have left.
@@ -153,15 +170,23 @@ func (r *running) end(last state.Change, lost chan<- error) {
 	}
 }
 
-// insist tries for as long as the record could last.
+// insist tries for as long as the record could last. For a result it keeps the record
+// alive meanwhile, and settles for a mark that the work is done if the result does not fit.
 func (r *running) insist(change state.Change) error {
-	giveUp := time.Now().Add(resultTimeout + r.change.TTL)
+	giveUp, refusals := time.Now().Add(resultTimeout+r.change.TTL), 0
 	for pause := renewal.Backoff(0); ; pause = renewal.Backoff(pause) {
-		switch applied, found, err := r.own.Apply(context.Background(), change); {
+		applied, found, err := r.own.Apply(context.Background(), change)
+		switch {
 		case err == nil && !applied && found != change.Value:
 			return errGone
 		case err == nil || time.Now().After(giveUp):
 			return err
+		case change.Value != "" && refusals < maxRefusals && r.renew() == nil:
+			giveUp, refusals = time.Now().Add(resultTimeout+r.change.TTL), refusals+1
+			if refusals == maxRefusals {
+				r.log.Warn("dlock: a result could not be stored, so repeats are only told that its work is done", "key", "idempotency "+r.key.id, "cause", err)
+				change.Value = string(r.notKept)
+			}
 		}
 		time.Sleep(pause)
 	}

@@ -3,10 +3,8 @@ package ratelimit
 import (
 	"context"
 	_ "embed"
-	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/time/rate"
 
 	"github.com/go-dlock/dlock/guard/internal/state"
 	"github.com/go-dlock/dlock/internal/rediscall"
@@ -16,31 +14,6 @@ type buckets interface {
 	// take removes cost tokens if there are that many, and returns how many are left.
 	take(ctx context.Context, key string, cost int) (taken bool, left float64, err error)
 	fill(ctx context.Context, key string) error
-}
-
-type memoryBuckets struct {
-	limit   Limit
-	buckets state.Expiring[*rate.Limiter]
-}
-
-func (m *memoryBuckets) take(_ context.Context, key string, cost int) (taken bool, left float64, err error) {
-	m.buckets.Lock()
-	defer m.buckets.Unlock()
-	bucket, found := m.buckets.Get(key)
-	if !found {
-		bucket = rate.NewLimiter(rate.Limit(m.limit.perSecond()), m.limit.Burst)
-	}
-	now := time.Now()
-	taken, left = bucket.AllowN(now, cost), max(bucket.TokensAt(now), 0)
-	m.buckets.Set(key, bucket, 0, m.limit.timeFor(float64(m.limit.Burst)-left))
-	return taken, left, nil
-}
-
-func (m *memoryBuckets) fill(_ context.Context, key string) error {
-	m.buckets.Lock()
-	defer m.buckets.Unlock()
-	m.buckets.Set(key, nil, 0, 0)
-	return nil
 }
 
 // The script is our own because redis_rate's rounds its count of what remains:

@@ -81,13 +81,14 @@ type Limiter struct {
 	buckets buckets
 }
 
-// NewMemory returns a limiter for this process alone.
+// NewMemory returns a limiter for this process alone. It keeps up to 1,048,576 buckets
+// that are not full. A key beyond those is dlock.ErrUnavailable.
 func NewMemory(limit Limit) (*Limiter, error) {
 	limit, err := limit.complete()
 	if err != nil {
 		return nil, err
 	}
-	return &Limiter{limit, &memoryBuckets{limit: limit}}, nil
+	return &Limiter{limit, &memoryBuckets{limit: limit, began: time.Now()}}, nil
 }
 
 // NewRedis returns a limiter that shares its buckets with those of the same

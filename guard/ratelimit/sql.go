@@ -43,6 +43,9 @@ func (b sqlBuckets) take(ctx context.Context, key string, cost int) (taken bool,
 			row, err := state.Read(s, key)
 			owed := max(row.Expires-row.Now, 0)
 			left = max(float64(b.limit.Burst)-float64(owed)/1e6*b.limit.perSecond(), 0)
+			if err == nil && owed > refill { // the clock has stepped back, and no token would come until it caught up
+				_, err = state.Replace(s, key, bucketValue, bucketValue, time.Duration(refill)*time.Microsecond)
+			}
 			if err != nil || taken || owed+price > refill {
 				return err
 			}

@@ -96,7 +96,7 @@ func (g grammar) queries() *queries {
 		lockRow: g.bind(upsert + " used_at = dlock_fences.used_at"),
 		version: g.bind("SELECT token, used_at FROM dlock_fences WHERE name = ?"),
 
-		findOld:    g.bind("SELECT name, token FROM dlock_fences WHERE name > ? AND used_at < ? ORDER BY name LIMIT " + strconv.Itoa(pruneBatch)),
+		findOld:    g.bind("SELECT name, token FROM dlock_fences WHERE name > ? AND used_at < ? AND token < ? ORDER BY name LIMIT " + strconv.Itoa(pruneBatch)),
 		raiseFloor: g.bind("UPDATE dlock_fence_state SET token_floor = ? WHERE token_floor < ?"),
 	}
 }

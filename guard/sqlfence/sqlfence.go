@@ -28,7 +28,8 @@ import (
 
 var (
 	// ErrStale means that a later holder has used the database. It matches
-	// dlock.ErrLost too. The work may be tried again under a new lease.
+	// dlock.ErrLost too. The work may be tried again under a new lease. If the
+	// cause is instead that the backend's tokens have fallen, the error says so.
 	ErrStale = fmt.Errorf("%w: the database has seen a higher token", dlock.ErrLost)
 
 	// ErrDomain means that the database has tokens of another backend, which
@@ -131,6 +132,8 @@ func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key st
 	case domain != lease.TokenDomain():
 		return &dlock.Error{Op: "fence", Err: fmt.Errorf("%w: %q, and the lease's is %q; if the locks have moved for good, stop every "+
 			`instance that uses the old backend, and run "dlock fence reset" or call Reset`, ErrDomain, domain, lease.TokenDomain())}
+	case stored > token && haveFallen(lease, token, stored):
+		return &dlock.Error{Op: "fence", Key: key, Err: fmt.Errorf("%w: %d, and the lease's is %d: %w", ErrStale, stored, token, fencedtx.ErrFallen)}
 	case stored > token:
 		return &dlock.Error{Op: "fence", Key: key, Err: fmt.Errorf("%w: %d, and the lease's is %d", ErrStale, stored, token)}
 	case isNew:
@@ -138,6 +141,15 @@ func (q *queries) compare(ctx context.Context, tx Tx, lease *dlock.Lease, key st
 		return err
 	}
 	return nil
+}
+
+// haveFallen reports whether a higher token cannot be a later holder's. One that follows
+// the clock is then from the future, and ZooKeeper grants none while a lease is valid.
+func haveFallen(lease *dlock.Lease, token, stored int64) bool {
+	if lease.TokenDomain() == "clock" {
+		return stored > max(token, time.Now().UnixMicro())+fencedtx.MaxLead.Microseconds()
+	}
+	return lease.Err() == nil
 }
 
 // scan reads a token and one more column. With PrepareStmt, GORM answers a query that it

@@ -78,7 +78,7 @@ type batch struct {
 }
 
 func (q *queries) nextBatch(ctx context.Context, db *sql.DB, after []byte, cutoff int64) (b batch, err error) {
-	rows, err := db.QueryContext(ctx, q.findOld, after, cutoff)
+	rows, err := db.QueryContext(ctx, q.findOld, after, cutoff, time.Now().UnixMicro()) // a token from the future would put the floor above other keys
 	if err != nil {
 		return b, err
 	}

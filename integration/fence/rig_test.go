@@ -35,6 +35,7 @@ func TestOnEveryDatabase(t *testing.T) {
 			"a stale lease is refused":          staleLease,
 			"a frozen process is refused":       frozenProcess,
 			"overlapping holders lose nothing":  overlappingHolders,
+			"fallen tokens are named":           fallenTokens,
 			"every key is checked":              severalKeys,
 			"two checks lose nothing":           twoChecks,
 			"first checks can come at once":     firstChecks,

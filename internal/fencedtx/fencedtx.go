@@ -8,9 +8,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-dlock/dlock"
 )
+
+// MaxLead is how far a token may be ahead of a client's clock while the store's agrees with that.
+const MaxLead = 10 * time.Second
+
+// ErrFallen goes with sqlfence.ErrStale when no later holder can have the higher token.
+var ErrFallen = errors.New(`the lock store's tokens have fallen, as after a loss of data; if new leases fail too, stop every instance, and run "dlock fence reset" or call Reset`)
 
 // A Tx is a sqlfence.Tx that can roll back.
 type Tx interface {

@@ -13,25 +13,26 @@ import (
 
 func TestIdleEntriesGoWithoutBeingTouched(t *testing.T) {
 	fakeclock.Test(t, func(t *testing.T) {
-		var m Expiring[int]
-		m.Lock()
-		for i := range 1000 {
-			m.Set(strconv.Itoa(i), i, 8, time.Second)
+		var m memory
+		put := func(key string, ttl time.Duration) {
+			_, _, err := m.Apply(t.Context(), Change{Key: key, Always: true, Value: "value", TTL: ttl})
+			testenv.OK(t, err)
 		}
-		m.Set("7", 7, 8, time.Hour)
-		m.Unlock()
+		for i := range 1000 {
+			put(strconv.Itoa(i), time.Second)
+		}
+		put("7", time.Hour)
 
 		time.Sleep(time.Minute)
-		var left []any
-		m.entries.Range(func(key, _ any) bool {
-			left = append(left, key)
-			return true
-		})
-		testenv.Equal(t, "entries", len(left), 1)
+		left := 0
+		for range m.records.Range {
+			left++
+		}
+		testenv.Equal(t, "records", left, 1)
 		time.Sleep(time.Hour)
-		m.Lock()
-		defer m.Unlock()
-		testenv.Equal(t, "bytes", m.Size(), 0)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		testenv.Equal(t, "bytes", m.size, 0)
 	})
 }
 

@@ -34,8 +34,18 @@ func NewRedis(guard string, rdb redis.UniversalClient, timeout time.Duration) (*
 // Run runs script on one key. Its error matches dlock.ErrUnavailable, and ctx's
 // if that has ended. The script may run twice, or after Run has failed.
 func (r *Redis) Run(ctx context.Context, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
-	cmd, err := rediscall.Within(ctx, r.rdb, r.timeout, func(ctx context.Context) (*redis.Cmd, error) {
-		cmd := script.Run(ctx, r.rdb, []string{key}, args...)
+	return r.run(ctx, false, script, key, args...)
+}
+
+func (r *Redis) run(ctx context.Context, urgent bool, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
+	cmd, err := rediscall.Within(ctx, r.rdb, key, r.timeout, func(ctx context.Context) (*redis.Cmd, error) {
+		rdb := r.rdb
+		if urgent {
+			if node := rediscall.NodeOf(ctx, rdb, key); node != nil && rediscall.FullPool(node) != nil {
+				rdb = rediscall.Spare(node, r.timeout)
+			}
+		}
+		cmd := script.Run(ctx, rdb, []string{key}, args...)
 		return cmd, cmd.Err()
 	})
 	if err != nil {
@@ -51,10 +61,18 @@ var changeScript = redis.NewScript(changeSource)
 
 // Apply implements [Table].
 func (r *Redis) Apply(ctx context.Context, c Change) (applied bool, found string, err error) {
-	cmd, err := r.Run(ctx, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1, c.Always)
+	cmd, err := r.run(ctx, c.Urgent, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1, c.Always)
 	if err != nil {
 		return false, "", err
 	}
-	found, refused := cmd.Val().(string)
-	return !refused, found, nil
+	refusal, _ := cmd.Val().([]any)
+	if len(refusal) < 2 {
+		return true, "", nil
+	}
+	found, _ = refusal[0].(string)
+	millis, _ := refusal[1].(int64)
+	if cut, needed := c.cut(found, time.Duration(millis)*time.Millisecond); needed {
+		_, _, err = r.Apply(ctx, cut)
+	}
+	return false, found, err
 }

@@ -27,6 +27,22 @@ type Change struct {
 	Always   bool   // or whatever is there
 	Value    string // "" deletes
 	TTL      time.Duration
+
+	// Urgent is for work that is under way. It does not wait for a full pool of Redis connections.
+	Urgent bool
+
+	// Longest, unless it is nil, returns the TTL of a record that stands in the way, or 0 if that
+	// is unknown. One that has more left, since the store's clock has stepped back, is cut to it.
+	Longest func(found string) time.Duration
+}
+
+// cut returns the change that cuts a record which has so much time left, if it needs one.
+func (c Change) cut(found string, left time.Duration) (_ Change, needed bool) {
+	if c.Longest == nil || found == "" {
+		return c, false
+	}
+	ttl := c.Longest(found)
+	return Change{Key: c.Key, Ours: found, Value: found, TTL: ttl}, ttl > 0 && left > ttl+time.Millisecond
 }
 
 // Key returns the name of a guard's record. It is part of the stored format.

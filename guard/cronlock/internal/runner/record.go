@@ -41,6 +41,13 @@ const (
 	firstPoll, lastPoll = 2 * time.Millisecond, 100 * time.Millisecond
 )
 
+func longest(value string) time.Duration {
+	if strings.HasSuffix(value, reserved) {
+		return reservationTTL
+	}
+	return 0
+}
+
 // A record is one call's view of a tick's record.
 type record struct {
 	*Runner
@@ -68,7 +75,7 @@ func (r *record) change(start time.Time, period time.Duration, value string) sta
 func (r *record) write(ctx context.Context, to string, replaces ...string) (obstacle string, err error) {
 	change := r.change(r.tick.Start, r.tick.Period, r.id+to)
 	if to == reserved {
-		change.TTL = reservationTTL
+		change.TTL, change.Longest = reservationTTL, longest
 	} else {
 		change.Ours = r.ours
 	}
