@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -16,9 +15,10 @@ import (
 type group struct {
 	id      int
 	changes chan syscall.WaitStatus // each time the command stops, and when it ends
-	command *os.Process
+	*starter
 }
 
+// startGroup leaves the command for the caller to start.
 func startGroup(cmd *exec.Cmd, t *terminal) (*group, error) {
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
 	if cmd.Stdout == nil {
@@ -27,21 +27,14 @@ func startGroup(cmd *exec.Cmd, t *terminal) (*group, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	t.lendAtStart(cmd.SysProcAttr)
 	bindToThisProcess(cmd.SysProcAttr)
-	err := cmd.Start()
-	if isText := !strings.Contains(firstLine(cmd.Path), "\x00"); errors.Is(err, syscall.ENOEXEC) && isText { // a script without "#!"
-		cmd = &exec.Cmd{
-			Path: "/bin/sh", Args: append([]string{"/bin/sh", cmd.Path}, cmd.Args[1:]...), Env: cmd.Env, Dir: cmd.Dir,
-			Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, SysProcAttr: cmd.SysProcAttr,
-		}
-		err = cmd.Start()
-	}
+	s, err := newStarter(cmd)
 
 	// None of these may stop or end us. Ignored earlier, they would be inherited.
 	signal.Ignore(syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGPIPE)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{id: cmd.Process.Pid, command: cmd.Process, changes: make(chan syscall.WaitStatus, 8)}
+	g := &group{id: s.process.Pid, starter: s, changes: make(chan syscall.WaitStatus, 8)}
 	go g.reap()
 	return g, nil
 }

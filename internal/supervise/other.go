@@ -20,9 +20,3 @@ func Run(*exec.Cmd, *dlock.Lease, Signals, Manner) (*Outcome, error) {
 
 // RaiseKeyboardInterrupt does nothing on this system.
 func (*Outcome) RaiseKeyboardInterrupt() {}
-
-// IsWatchdog reports false on this system.
-func IsWatchdog() bool { return false }
-
-// Watchdog is never called on this system.
-func Watchdog() {}

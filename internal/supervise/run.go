@@ -59,6 +59,13 @@ func Run(cmd *exec.Cmd, lease *dlock.Lease, signals Signals, manner Manner) (*Ou
 	if err != nil {
 		return nil, err
 	}
+	defer s.group.link.Close()
+	if !s.extendDeadline() {
+		return &Outcome{Stopped: true}, nil
+	}
+	if err := s.group.start(); err != nil {
+		return nil, err
+	}
 	return s.watch(signals), nil
 }
 
@@ -151,7 +158,7 @@ func (s *supervisor) passOn(sig syscall.Signal) {
 	if fromKeyboard || sig == syscall.SIGWINCH || s.manner == Patiently {
 		s.group.signal(sig)
 	} else {
-		_ = s.group.command.Signal(sig) // it may have just ended
+		_ = s.group.process.Signal(sig) // it may have just ended
 		s.askedToEnd = s.askedToEnd || slices.Contains(ending, sig)
 	}
 	if s.terminal.wanted {

@@ -51,12 +51,9 @@ func (w *watchdog) dismiss() {
 	_ = w.orders.Close()
 }
 
-// IsWatchdog reports whether this process was started to call Watchdog.
-func IsWatchdog() bool { return os.Args[0] == watchdogName }
-
-// Watchdog kills the process group named on standard input, once that input
+// watch kills the process group named on standard input, once that input
 // ends or its latest deadline passes.
-func Watchdog() {
+func watch() {
 	signal.Ignore(passedOn...)
 	type order struct {
 		groupID int

@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-dlock/dlock/internal/display"
-	"github.com/go-dlock/dlock/internal/supervise"
 )
 
 const (
@@ -36,10 +35,6 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", e.status) }
 
 // Main runs the command line and returns the exit status.
 func Main() int {
-	if supervise.IsWatchdog() {
-		supervise.Watchdog()
-		return 0
-	}
 	logging.Disable() // go-redis would print each fault that dlock reports or rides out
 
 	root := &cobra.Command{Use: "dlockops", Short: "Operations tools for services that share locks", SilenceUsage: true, SilenceErrors: true}

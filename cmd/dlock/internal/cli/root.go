@@ -9,8 +9,6 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
-
-	"github.com/go-dlock/dlock/internal/supervise"
 )
 
 // version is set by scripts/release, since Go stamps none on a build in a workspace.
@@ -37,10 +35,6 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", e.status) }
 
 // Main runs the command line and returns the exit status.
 func Main() int {
-	if supervise.IsWatchdog() {
-		supervise.Watchdog()
-		return 0
-	}
 	logging.Disable() // go-redis would print each fault that dlock reports or rides out
 
 	cmd, err := newRoot().ExecuteC()
