@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/internal/lockconsole"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
@@ -37,7 +38,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h.serve(w, r); err != nil {
 		p := webapi.ProblemFor(err)
 		if webapi.IsOurFault(err, p.Status) {
-			h.Logger.ErrorContext(r.Context(), "dlock: the console failed", "path", r.URL.Path, "cause", err)
+			h.Logger.ErrorContext(r.Context(), "dlock: the console failed", "path", display.Short(r.URL.Path), "cause", err)
 		}
 		p.Write(w)
 	}

@@ -42,6 +42,14 @@ func Line(text string) string { return strings.ReplaceAll(Tame(text), "\n", `\u0
 // meansOnlyItself matches text in which Mermaid finds no syntax, Markdown or HTML.
 var meansOnlyItself = regexp.MustCompile(`^[\pL\pN]+([-_.:/][\pL\pN]+)*$`).MatchString
 
+// Short cuts what a caller has sent, such as a path, to fit in a line of a log.
+func Short(text string) string {
+	if short := fmt.Sprintf("%.256s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
+
 // Mermaid returns text for a quoted label. It writes all but letters and digits as entity codes, if need be.
 func Mermaid(text string) string {
 	if meansOnlyItself(text) && !strings.Contains(text, ":fa-") { // which would be an icon

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/guard/idempotency"
+	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/internal/refusal"
 	"github.com/go-dlock/dlock/middleware/internal/retryafter"
 	"github.com/go-dlock/dlock/middleware/problem"
@@ -75,7 +76,7 @@ func (s *Settings) Refuse(header http.Header, r *http.Request, p *problem.Detail
 
 // Log reports a fault that r met.
 func (s *Settings) Log(r *http.Request, message string, cause error) {
-	cmp.Or(s.Logger, slog.Default()).ErrorContext(r.Context(), message, "method", r.Method, "path", r.URL.Path, "cause", cause)
+	cmp.Or(s.Logger, slog.Default()).ErrorContext(r.Context(), message, "method", display.Short(r.Method), "path", display.Short(r.URL.Path), "cause", cause)
 }
 
 // Failed returns the problem for an error of a guard's store or, unless it

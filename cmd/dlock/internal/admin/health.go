@@ -36,7 +36,7 @@ type health struct {
 }
 
 // readiness has the fault of each thing that the service depends on, or nil.
-type readiness struct{ Database, Locks, Redis error }
+type readiness struct{ Database, Locks, Redis, Fence error }
 
 // check returns a result that is at most a second old. Callers share it, so the
 // probes ignore the cancellation of ctx.
@@ -51,6 +51,7 @@ func (h *health) check(ctx context.Context) readiness {
 	var probes sync.WaitGroup
 	probes.Go(func() { h.latest.Database = h.db.Ping(ctx) })
 	probes.Go(func() { h.latest.Locks = h.probeLocks(ctx) })
+	probes.Go(func() { h.latest.Fence = h.db.CheckFence(ctx, h.locks) })
 	if h.rdb != nil {
 		h.latest.Redis = redisstore.Ping(ctx, h.rdb)
 	}
@@ -59,9 +60,9 @@ func (h *health) check(ctx context.Context) readiness {
 	return h.latest
 }
 
-// probeLocks takes a lock, since a store can answer and still grant none.
+// probeLocks takes a mutex, since a store can answer and still grant none, as when it is full.
 func (h *health) probeLocks(ctx context.Context) error {
-	err := h.locks.RWMutex("probe:ready").Reader().TryDo(ctx, func(context.Context) error { return nil })
+	err := h.locks.Mutex("probe:ready").TryDo(ctx, func(context.Context) error { return nil })
 	if errors.Is(err, dlock.ErrBusy) || errors.Is(err, dlock.ErrConflict) {
 		return nil
 	}
@@ -86,10 +87,13 @@ func (h *health) getReadiness(c *gin.Context) {
 	if r.Redis != nil {
 		down = append(down, "Redis is unavailable.")
 	}
+	if r.Fence != nil {
+		down = append(down, `The lock store's tokens have fallen, and the database refuses them. See "dlock fence reset".`)
+	}
 	if down == nil {
 		c.JSON(http.StatusOK, gin.H{"status": "ok"})
 		return
 	}
-	_ = c.Error(errors.Join(r.Database, r.Locks, r.Redis))
+	_ = c.Error(errors.Join(r.Database, r.Locks, r.Redis, r.Fence))
 	webapi.NewProblem(http.StatusServiceUnavailable, "urn:dlock:problem:not-ready", "The service is not ready", strings.Join(down, " ")).Write(c.Writer)
 }

@@ -17,10 +17,11 @@ import (
 
 const doctorHelp = `Check that the store is fit to keep locks, and say how to mend what is not.
 
-It checks reachability, latency, version, eviction policy, persistence, replicas
-and permissions. With locks of its own, it has two clients race, sets a reader
-against a writer, and times a hand-over. Give it the application's own
-URL, since the user and the options in it are judged too.
+It checks reachability, latency, the clock, version, eviction policy, persistence,
+replicas and permissions. With locks of its own, it has two clients race, sets a
+reader against a writer, and times a hand-over. Give it the application's own
+URL, since the user and the options in it are judged too. With --db, it also
+checks that the fence in that database admits new leases.
 
 A warning means that a fault could break a lock, or that something is slow. A
 danger means that locks do not work, or can be granted twice with no fault at
@@ -37,6 +38,9 @@ func newDoctor() *cobra.Command {
 	}
 	return c.command(cmd, func(ctx context.Context, _ string) error {
 		findings, err := c.client.Diagnose(ctx)
+		if err == nil && c.Database.Source != "" {
+			findings = append(findings, examineFence(ctx, c.client, c.Database.Source)...)
+		}
 		switch {
 		case err != nil:
 		case c.json:
@@ -48,7 +52,7 @@ func newDoctor() *cobra.Command {
 			return exit{status: exitFailure}
 		}
 		return err
-	})
+	}, "db")
 }
 
 func findingTable(findings []dlock.Finding) table {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -43,6 +44,9 @@ type DB struct {
 	reads, writes *sqlx.DB // the same, except on SQLite
 	lookups       sync.Map // of *sqlx.Stmt, by their text; closing the pool closes them
 	closers       []io.Closer
+
+	writeFailed atomic.Bool            // see Ping
+	fallenKey   atomic.Pointer[string] // see CheckFence
 }
 
 // Open opens a database, and creates or migrates its tables if need be. No error shows a password.
@@ -98,12 +102,6 @@ func (db *DB) loadID(ctx context.Context) (err error) {
 
 // ID is the same for all who share the database, and for nobody else.
 func (db *DB) ID() string { return db.id }
-
-// Ping reads a table, which database/sql's own ping does not.
-func (db *DB) Ping(ctx context.Context) error {
-	_, err := One[string](db.Read(ctx), selectID)
-	return err
-}
 
 // Close closes the database.
 func (db *DB) Close() (err error) {

@@ -18,7 +18,7 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// additions has a table that earlier releases can do without. It has no version, since
+// additions has tables that earlier releases can do without. It has no version, since
 // they refuse a database with a higher one than theirs, and could not restart during an upgrade.
 //
 //go:embed additions.sql
@@ -83,7 +83,7 @@ func (db *DB) applyMigrations(ctx context.Context, tx *sql.Tx) error {
 			return err
 		}
 	}
-	if exists, err := db.hasTable(ctx, tx, "dlock_token_prefixes"); exists || err != nil {
+	if exists, err := db.hasTable(ctx, tx, "dlock_probes"); exists || err != nil {
 		return err
 	}
 	return db.runScript(ctx, tx, additions)

@@ -33,6 +33,7 @@ func (db *DB) Update(ctx context.Context, change func(*Tx) error) (err error) {
 			break
 		}
 	}
+	db.noteFailure(err)
 	return err
 }
 

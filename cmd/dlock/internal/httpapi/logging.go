@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -67,7 +68,7 @@ func LogRequests(log *slog.Logger, caller func(*gin.Context) api.Actor) gin.Hand
 		ctx, start := c.Request.Context(), time.Now()
 		c.Next()
 		level, attrs := slog.LevelInfo, []slog.Attr{
-			slog.String("method", c.Request.Method), slog.String("path", c.Request.URL.Path),
+			slog.String("method", display.Short(c.Request.Method)), slog.String("path", display.Short(c.Request.URL.Path)),
 			slog.Int("status", c.Writer.Status()), slog.Float64("took_ms", webapi.Milliseconds(time.Since(start))),
 		}
 		if name := caller(c).Name; name != "" {

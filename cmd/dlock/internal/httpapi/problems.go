@@ -11,6 +11,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/guard/sqlfence"
+	"github.com/go-dlock/dlock/internal/fencedtx"
 	"github.com/go-dlock/dlock/internal/webapi"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -55,7 +56,7 @@ func ProblemFor(err error) *problem.Details {
 		return webapi.NewProblem(http.StatusConflict, typeWrongState, "The record does not allow that now", err.Error())
 	case errors.Is(err, api.ErrKeyReused):
 		return webapi.NewProblem(http.StatusUnprocessableEntity, problem.TypeKeyReused, "The Idempotency-Key was used for another request", "Nothing was done. Use a new key for each new request.")
-	case errors.Is(err, sqlfence.ErrDomain):
+	case errors.Is(err, sqlfence.ErrDomain), errors.Is(err, fencedtx.ErrFallen):
 		return webapi.NewProblem(http.StatusInternalServerError, problem.TypeMisconfigured, "The server is set up wrongly", err.Error()) // the error names the remedy, and holds no secret
 	case errors.As(err, new(*dlock.Error)) && !errors.Is(err, api.ErrUnconfirmed):
 	case errors.Is(err, api.ErrUnavailable), errors.Is(err, api.ErrUnconfirmed), errors.Is(err, context.Canceled):

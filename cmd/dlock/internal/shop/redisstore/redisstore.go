@@ -21,16 +21,18 @@ const keyPrefix = "dlock:shop:"
 
 // call returns [api.ErrUnavailable] for any error but [redis.Nil].
 func call[T any](ctx context.Context, rdb redis.UniversalClient, command func(context.Context) (T, error)) (T, error) {
-	result, err := rediscall.Within(ctx, rdb, callTimeout, command)
+	result, err := rediscall.Within(ctx, rdb, keyPrefix, callTimeout, command)
 	if err != nil && !errors.Is(err, redis.Nil) {
 		err = fmt.Errorf("the shop's Redis is %w: %w", api.ErrUnavailable, err)
 	}
 	return result, err
 }
 
-// Ping reports whether Redis answers.
+var pingScript = redis.NewScript(`redis.call('SET', KEYS[1], '', 'PX', '1') return 1`)
+
+// Ping reports whether Redis takes a write.
 func Ping(ctx context.Context, rdb redis.UniversalClient) error {
-	_, err := call(ctx, rdb, func(ctx context.Context) (string, error) { return rdb.Ping(ctx).Result() })
+	_, err := run(ctx, rdb, pingScript, []string{keyPrefix + "probe:ready"})
 	return err
 }
 
