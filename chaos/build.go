@@ -17,6 +17,19 @@ import (
 // A sabotage replaces some text in one of dlock's files, for one build of the worker.
 type sabotage struct{ file, text, with string }
 
+// released is the commit of the earliest release whose instances must share locks with this one's.
+const released = "37bc93f"
+
+// buildReleasedWorker returns that commit's own worker, which takes the same orders.
+func buildReleasedWorker(t testing.TB) string {
+	dir := t.TempDir()
+	build := exec.CommandContext(t.Context(), "sh", "-ec", `git -C .. archive "$0" | tar -x -C "$1"; GOWORK=off go build -C "$1/chaos" -trimpath -o ../worker ./worker`, released, dir)
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the released worker: %v\n%s", err, output)
+	}
+	return filepath.Join(dir, "worker")
+}
+
 // buildWorker returns the program.
 func buildWorker(t testing.TB, changes ...sabotage) string {
 	dir, replaced := t.TempDir(), make(map[string]string)

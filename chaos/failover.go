@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-dlock/dlock/chaos/history"
 	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/redistest"
@@ -38,9 +39,10 @@ func (s shard) isInStep() bool {
 }
 
 // replicatedFaults keep a failed primary down until it has been replaced, as docs/backends.md asks.
+// The guards wait for no replica, so a failover can lose their latest records.
 func replicatedFaults(shards []shard, rejoin func(old, promoted node)) []fault {
 	failover := func(name string, fail func(node) (mend func())) fault {
-		return ofStore(name, func(r *run) func() {
+		return ofStore(name, history.LosesRecords, func(r *run) func() {
 			primary, replica := pick(r, shards).roles()
 			mend := fail(primary)
 			return func() {
@@ -53,7 +55,12 @@ func replicatedFaults(shards []shard, rejoin func(old, promoted node)) []fault {
 	return []fault{
 		failover("failover from a crashed primary", node.crash),
 		failover("failover from a frozen primary", func(n node) func() { return n.Freeze(n.t) }),
-		ofStore("empty restart of a replica", func(r *run) func() {
+		failover("failover from a primary that only clients reach", func(n node) func() { return n.Host.Isolate() }),
+		ofStore("a replica that only clients reach", history.Outage, func(r *run) func() {
+			_, replica := pick(r, shards).roles()
+			return replica.Host.Isolate()
+		}),
+		ofStore("empty restart of a replica", history.Outage, func(r *run) func() {
 			primary, replica := pick(r, shards).roles()
 			restart := replica.crash()
 			return func() {
@@ -113,7 +120,7 @@ func startCluster(t testing.TB) *store {
 		})
 	})
 	s.faults = append(s.faults, replicatedFaults(shards, func(_, _ node) {})...)
-	s.faults = append(s.faults, ofStore("move of a slot", func(r *run) func() {
+	s.faults = append(s.faults, ofStore("move of a slot", history.Outage, func(r *run) func() {
 		return beginMove(r, shards, "lock:"+pick(r, r.promises().Keys))
 	}))
 	return s

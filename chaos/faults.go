@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/chaos/history"
 	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
@@ -17,15 +18,19 @@ import (
 // A fault lasts from when it strikes until it is healed. One of the store has no victim.
 type fault struct {
 	name   string
+	effect history.Effect // if it has no victim
 	inject func(r *run, victim *worker) (heal func())
 }
 
 var (
-	kill = fault{"kill -9", func(_ *run, w *worker) func() {
+	kill = fault{"kill -9", history.Harmless, func(r *run, w *worker) func() {
 		w.kill()
+		r.record(func(h *history.History) {
+			h.Kills = append(h.Kills, history.Kill{Worker: w.assignment.Worker, At: history.Now()})
+		})
 		return w.start
 	}}
-	freeze            = fault{"freeze", func(r *run, w *worker) func() { return w.Freeze(r) }}
+	freeze            = fault{"freeze", history.Harmless, func(r *run, w *worker) func() { return w.Freeze(r) }}
 	freezeBeforeFence = freezeAt(plan.FreezeBeforeFence)
 	freezeBeforeWrite = freezeAt(plan.FreezeBeforeWrite)
 	partition         = disturb("partition", testenv.HoldUntil)
@@ -40,7 +45,7 @@ var (
 
 var workerFaults = []fault{
 	kill, freeze, freezeBeforeFence, freezeBeforeWrite, partition,
-	{"partition from one server", func(r *run, w *worker) func() { return w.proxies[r.random.IntN(len(w.proxies))].Cut() }},
+	{"partition from one server", history.Harmless, func(r *run, w *worker) func() { return w.proxies[r.random.IntN(len(w.proxies))].Cut() }},
 	disturb("dropped replies", dropReplies),
 	disturb("delay", delay),
 	disturb("held replies", func(healed <-chan struct{}) testenv.Rule {
@@ -62,12 +67,17 @@ var workerFaults = []fault{
 var sharedFaults = []fault{
 	disturb("dropped replies for all", dropReplies),
 	disturb("delay for all", delay),
-	{"revocations", func(r *run, _ *worker) func() { return r.keepRevoking() }},
+	ofStore("revocations", history.Outage, (*run).keepRevoking),
+	ofStore("a crowd on one key", history.Harmless, func(r *run) func() {
+		w := r.workers[0]
+		w.tellIfAlive(plan.Gather)
+		return func() { w.tellIfAlive(plan.Disperse) }
+	}),
 }
 
 // disturb applies a rule to all the traffic of its victim or, without one, of every worker.
 func disturb(name string, rule func(healed <-chan struct{}) testenv.Rule) fault {
-	return fault{name, func(r *run, victim *worker) func() {
+	return fault{name, history.Outage, func(r *run, victim *worker) func() {
 		healed, victims := make(chan struct{}), r.workers
 		if victim != nil {
 			victims = []*worker{victim}
@@ -90,7 +100,7 @@ func disturb(name string, rule func(healed <-chan struct{}) testenv.Rule) fault 
 // freezeAt has the victim stop itself while it holds the counter's lock. If
 // another fault keeps it from that lock, it is frozen wherever it is.
 func freezeAt(point string) fault {
-	return fault{point, func(r *run, w *worker) func() {
+	return fault{point, history.Harmless, func(r *run, w *worker) func() {
 		before := w.Output.Count(plan.Frozen)
 		w.tell(point)
 		for end := time.Now().Add(time.Second); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
@@ -105,9 +115,9 @@ func freezeAt(point string) fault {
 }
 
 func (r *run) keepRevoking() (stop func()) {
-	backend, hangUp, err := r.store.Open(nil)
+	conn, err := r.store.Open(nil)
 	testenv.OK(r, err)
-	operator, err := dlock.New(backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
+	operator, err := dlock.New(conn.Backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
 	testenv.OK(r, err)
 	ctx, cancel := context.WithCancel(r.Context())
 	stopped := make(chan struct{})
@@ -126,6 +136,6 @@ func (r *run) keepRevoking() (stop func()) {
 		cancel()
 		<-stopped
 		testenv.OK(r, operator.Close())
-		hangUp()
+		conn.HangUp()
 	}
 }

@@ -25,20 +25,26 @@ const recovery = 2 * plan.TTL
 type run struct {
 	testing.TB
 	random   *rand.Rand
-	program  string
 	store    *store
 	database string
 	db       *sql.DB
 	workers  []*worker
+	sequel   *fault // must be the next of the store's
 
 	mu        sync.Mutex
 	history   *history.History
 	grantedAt map[string]history.Time // each key's latest
 }
 
-func startRun(t testing.TB, seed uint64, program string, s *store, postgres *sqltest.Server) *run {
+// A crew is the workers' programs, each with an equal share of them.
+type crew struct {
+	programs []string
+	rushers  int
+}
+
+func startRun(t testing.TB, seed uint64, workers crew, s *store, postgres *sqltest.Server) *run {
 	r := &run{
-		TB: t, random: rand.New(rand.NewPCG(seed, 0)), program: program, store: s, database: postgres.NewDatabase(t),
+		TB: t, random: rand.New(rand.NewPCG(seed, 0)), store: s, database: postgres.NewDatabase(t),
 		history: history.New(), grantedAt: make(map[string]history.Time),
 	}
 	r.db = sqltest.Open(t, r.database)
@@ -47,12 +53,18 @@ func startRun(t testing.TB, seed uint64, program string, s *store, postgres *sql
 	testenv.OK(t, err)
 	s.awaitHealth()
 	for number := range workerCount {
-		r.workers = append(r.workers, r.addWorker(number))
+		r.workers = append(r.workers, r.addWorker(number, workers.programs[number*len(workers.programs)/workerCount], workers.rushers))
 	}
 	if !r.awaitGrants(history.Now(), testenv.Patience) {
 		t.Fatal("some keys were not granted even before any fault")
 	}
 	return r
+}
+
+func (r *run) record(change func(*history.History)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(r.history)
 }
 
 // promises leaves out the keys that are held for long, since they are granted rarely.
@@ -64,7 +76,7 @@ func (r *run) promises() history.Promises {
 	for number := range workerCount {
 		keys = append(keys, plan.OwnKey(number, 0))
 	}
-	return history.Promises{Exclusion: !r.store.forgets, Keys: keys, Recovery: recovery}
+	return history.Promises{Exclusion: !r.store.forgets, TTL: plan.TTL, Keys: keys, Recovery: recovery}
 }
 
 func (r *run) awaitGrants(since history.Time, timeout time.Duration) (granted bool) {
@@ -92,6 +104,11 @@ func (r *run) episode(length time.Duration, injections ...injection) {
 	for _, b := range injections {
 		time.Sleep(r.upTo(200 * time.Millisecond))
 		e.Faults, heals = append(e.Faults, b.name), append(heals, b.inject(r, b.victim))
+		if b.victim != nil {
+			e.Victims = append(e.Victims, b.victim.assignment.Worker)
+		} else {
+			e.Effect = max(e.Effect, b.effect)
+		}
 	}
 	time.Sleep(length)
 	for _, heal := range slices.Backward(heals) {
@@ -100,9 +117,7 @@ func (r *run) episode(length time.Duration, injections ...injection) {
 	r.store.awaitHealth()
 	e.Healed = history.Now()
 	r.awaitGrants(e.Healed, 3*recovery) // the check says if it was late
-	r.mu.Lock()
-	r.history.Episodes = append(r.history.Episodes, e)
-	r.mu.Unlock()
+	r.record(func(h *history.History) { h.Episodes = append(h.Episodes, e) })
 	time.Sleep(r.upTo(time.Second))
 }
 
@@ -112,13 +127,15 @@ func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.rando
 // faults of workers, and every other one a fault of the store too.
 func (r *run) injectFaults(d time.Duration) {
 	ofWorkers, ofStore := r.shuffled(workerFaults), r.shuffled(slices.Concat(r.store.faults, sharedFaults))
-	for end, withStore := time.Now().Add(d), true; time.Now().Before(end); withStore = !withStore {
+	for end, withStore := time.Now().Add(d), true; time.Now().Before(end) || r.sequel != nil; withStore = !withStore {
 		var injections []injection
 		victims := r.random.Perm(workerCount)[:r.random.IntN(2)+1]
 		for _, victim := range victims {
 			injections = append(injections, injection{ofWorkers(), r.workers[victim]})
 		}
-		if withStore {
+		if withStore && r.sequel != nil {
+			injections, r.sequel = append(injections, injection{fault: *r.sequel}), nil
+		} else if withStore {
 			injections = append(injections, injection{fault: ofStore()})
 		}
 		r.episode(plan.TTL/10+r.upTo(3*plan.TTL/2), injections...)
@@ -146,6 +163,7 @@ func (r *run) finish() *history.History {
 	for _, w := range r.workers {
 		testenv.OK(r, w.AwaitOutput(plan.Idle))
 	}
+	r.store.catchUp()
 	leftovers := r.store.leftovers()
 	for end := time.Now().Add(recovery); len(leftovers) > 0 && time.Now().Before(end); leftovers = r.store.leftovers() {
 		time.Sleep(50 * time.Millisecond)

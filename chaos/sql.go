@@ -3,11 +3,11 @@
 package chaos
 
 import (
-	"fmt"
 	"testing"
-	"time"
 
+	"github.com/go-dlock/dlock/chaos/history"
 	"github.com/go-dlock/dlock/chaos/plan"
+	"github.com/go-dlock/dlock/internal/sqlcall"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/sqltest"
 )
@@ -17,24 +17,25 @@ func startPostgreSQL(t testing.TB) *store { return newSQLStore(t, sqltest.StartP
 func startMySQL(t testing.TB) *store { return newSQLStore(t, sqltest.StartMariaDBPair(t)) }
 
 func newSQLStore(t testing.TB, pair *sqltest.Pair) *store {
-	return &store{
+	s := &store{
 		Store: plan.Store{Kind: plan.SQL, Addrs: []string{pair.Addr}, URL: pair.Source}, t: t,
 		servers: []string{pair.Addr}, isHealthy: pair.IsHealthy,
 		leftovers: func() []string { return rowsLeft(t, pair.Source) },
 		faults: []fault{
-			ofStore("crash and restart", func(*run) func() { return pair.Crash() }),
-			ofStore("frozen primary", func(*run) func() { return pair.Freeze() }),
-			ofStore("frozen standby", func(*run) func() { return pair.FreezeStandby() }),
-			ofStore("failover from a crashed primary", func(*run) func() { return pair.FailOver() }),
+			ofStore("crash and restart", history.Outage, func(*run) func() { return pair.Crash() }),
+			ofStore("frozen primary", history.Outage, func(*run) func() { return pair.Freeze() }),
+			ofStore("frozen standby", history.Outage, func(*run) func() { return pair.FreezeStandby() }),
+			ofStore("failover from a crashed primary", history.Outage, func(*run) func() { return pair.FailOver() }),
 		},
 	}
+	return s.withClocks(history.EndsLeases, pair.Host)
 }
 
-// rowsLeft leaves out the rows of dead workers that have expired, and wait for a sweep.
+// rowsLeft leaves out the rows that have expired, and wait for a sweep.
 func rowsLeft(t testing.TB, source string) (left []string) {
 	db := sqltest.Open(t, source)
 	defer db.Close()
-	rows, err := db.QueryContext(t.Context(), fmt.Sprint("SELECT name, log FROM dlock_locks WHERE expires_at > ", time.Now().UnixMicro()))
+	rows, err := db.QueryContext(t.Context(), "SELECT name, log FROM dlock_locks WHERE expires_at > "+(&sqlcall.Session{Dialect: sqlcall.DialectNamed(string(sqltest.Dialect(source)))}).Now())
 	testenv.OK(t, err)
 	defer rows.Close()
 	for rows.Next() {

@@ -5,6 +5,7 @@ package chaos
 import (
 	"testing"
 
+	"github.com/go-dlock/dlock/chaos/history"
 	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 )
@@ -17,6 +18,9 @@ type store struct {
 	faults  []fault
 	forgets bool // it is set up so that it cannot promise exclusion
 
+	clocks      []*testenv.Host // that may go wrong
+	clockFaults []fault         // which the released commit does not withstand
+
 	// isHealthy judges by the servers' own word, and never by dlock's.
 	isHealthy func() bool
 	leftovers func() []string
@@ -25,22 +29,24 @@ type store struct {
 func (s *store) awaitHealth() { testenv.Await(s.t, "the store has healed", s.isHealthy) }
 
 var topologies = []struct {
-	name  string
-	start func(testing.TB) *store
+	name     string
+	start    func(testing.TB) *store
+	released bool // the released commit works on it
 }{
-	{"redis", startRedis},
-	{"forgetful", startForgetfulRedis},
-	{"sentinel", startSentinel},
-	{"cluster", startCluster},
-	{"redlock", startRedlock},
-	{"zookeeper", startZooKeeper},
-	{"postgresql", startPostgreSQL},
-	{"mysql", startMySQL},
+	{"redis", startRedis, true},
+	{"forgetful", startForgetfulRedis, true},
+	{"proxy", startShardingProxy, false},
+	{"sentinel", startSentinel, true},
+	{"cluster", startCluster, true},
+	{"redlock", startRedlock, true},
+	{"zookeeper", startZooKeeper, true},
+	{"postgresql", startPostgreSQL, false},
+	{"mysql", startMySQL, false},
 }
 
 // ofStore makes a fault of one that needs no victim.
-func ofStore(name string, inject func(r *run) (heal func())) fault {
-	return fault{name, func(r *run, _ *worker) func() { return inject(r) }}
+func ofStore(name string, effect history.Effect, inject func(r *run) (heal func())) fault {
+	return fault{name, effect, func(r *run, _ *worker) func() { return inject(r) }}
 }
 
 func pick[T any](r *run, from []T) T { return from[r.random.IntN(len(from))] }

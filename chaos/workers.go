@@ -20,14 +20,16 @@ const workerCount = 4
 type worker struct {
 	*testenv.Process
 	run        *run
+	program    string
 	assignment plan.Assignment
 	proxies    []*testenv.Proxy
 	orders     io.WriteCloser
 	heard      chan struct{} // closed once all that the process recorded is in the history
 }
 
-func (r *run) addWorker(number int) *worker {
-	w := &worker{run: r, assignment: plan.Assignment{Worker: number, Store: r.store.Store, Database: r.database, Proxies: make(map[string]string)}}
+func (r *run) addWorker(number int, program string, rushers int) *worker {
+	w := &worker{run: r, program: program}
+	w.assignment = plan.Assignment{Worker: number, Store: r.store.Store, Database: r.database, Proxies: make(map[string]string), Rushers: rushers}
 	for _, addr := range r.store.servers {
 		proxy := testenv.NewProxy(r, addr)
 		w.proxies, w.assignment.Proxies[addr] = append(w.proxies, proxy), proxy.Addr
@@ -44,7 +46,7 @@ func (w *worker) start() {
 	events, journal, err := os.Pipe()
 	testenv.OK(w.run, err)
 	defer journal.Close()
-	cmd := exec.Command(w.run.program, string(part))
+	cmd := exec.Command(w.program, string(part))
 	cmd.ExtraFiles = []*os.File{journal}
 	w.orders, err = cmd.StdinPipe()
 	testenv.OK(w.run, err)
@@ -63,14 +65,17 @@ func (r *run) listen(events *os.File, heard chan<- struct{}) {
 		if decoder.Decode(&e) != nil { // the process has ended
 			return
 		}
-		r.mu.Lock()
-		r.history.Add(e)
-		if e.Lease != nil && e.Lease.Until > e.Lease.Granted {
-			r.grantedAt[e.Lease.Key] = max(r.grantedAt[e.Lease.Key], e.Lease.Granted)
-		}
-		r.mu.Unlock()
+		r.record(func(h *history.History) {
+			h.Add(e)
+			if e.Lease != nil && e.Lease.Until > e.Lease.Granted {
+				r.grantedAt[e.Lease.Key] = max(r.grantedAt[e.Lease.Key], e.Lease.Granted)
+			}
+		})
 	}
 }
+
+// tellIfAlive is for a worker that may be the victim of another fault.
+func (w *worker) tellIfAlive(order string) { _, _ = fmt.Fprintln(w.orders, order) }
 
 func (w *worker) tell(order string) {
 	if _, err := fmt.Fprintln(w.orders, order); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/go-dlock/dlock/chaos/history"
 	"github.com/go-dlock/dlock/chaos/plan"
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/internal/testenv/zktest"
@@ -21,14 +22,15 @@ import (
 func startZooKeeper(t testing.TB) *store {
 	ensemble := zktest.StartEnsemble(t, 3)
 	s := &store{Store: plan.Store{Kind: plan.ZooKeeper}, t: t}
+	var hosts []*testenv.Host
 	for _, server := range ensemble {
-		s.Addrs = append(s.Addrs, server.Addr)
+		s.Addrs, hosts = append(s.Addrs, server.Addr), append(hosts, server.Host)
 	}
 	inMode := func(mode string) []*zktest.Server {
 		return slices.DeleteFunc(slices.Clone(ensemble), func(server *zktest.Server) bool { return !strings.Contains(server.Ask("srvr"), "Mode: "+mode) })
 	}
 	crash := func(name, mode string, keepData bool) fault {
-		return ofStore(name, func(r *run) func() {
+		return ofStore(name, history.Outage, func(r *run) func() {
 			server := pick(r, inMode(mode))
 			server.Kill()
 			return func() { server.Restart(t, keepData) }
@@ -40,10 +42,21 @@ func startZooKeeper(t testing.TB) *store {
 	s.faults = []fault{
 		crash("failover from a crashed leader", "leader", true),
 		crash("empty restart of a follower", "follower", false),
-		ofStore("frozen leader", func(r *run) func() { return pick(r, inMode("leader")).Freeze(t) }),
-		ofStore("frozen follower", func(r *run) func() { return pick(r, inMode("follower")).Freeze(t) }),
+		ofStore("frozen leader", history.Outage, func(r *run) func() { return pick(r, inMode("leader")).Freeze(t) }),
+		ofStore("frozen follower", history.Outage, func(r *run) func() { return pick(r, inMode("follower")).Freeze(t) }),
+		ofStore("a follower that only clients reach", history.Outage, func(r *run) func() { return pick(r, inMode("follower")).Host.Isolate() }),
+		ofStore("failover from a leader that only clients reach", history.Outage, func(r *run) func() {
+			old := pick(r, inMode("leader"))
+			heal := old.Host.Isolate()
+			return func() {
+				testenv.Await(r, "another leads", func() bool {
+					return slices.ContainsFunc(inMode("leader"), func(leader *zktest.Server) bool { return leader != old })
+				})
+				heal()
+			}
+		}),
 	}
-	return s
+	return s.withClocks(history.Harmless, hosts...) // it times sessions by the monotonic clock
 }
 
 func nodesLeft(t testing.TB, servers []string) []string {

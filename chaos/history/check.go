@@ -16,6 +16,10 @@ const (
 	Linearizable Property = "linearizable counter"
 	NoLostUpdate Property = "no lost update"
 	Progress     Property = "progress"
+	LeasesLast   Property = "leases last"
+	WorkOnce     Property = "idempotent work once"
+	NoDoubledRun Property = "no doubled run"
+	NoLostRun    Property = "no run lost in silence"
 	NoLeftovers  Property = "no leftovers"
 	NoAnomaly    Property = "no anomaly"
 )
@@ -33,6 +37,7 @@ func violation(p Property, format string, args ...any) Violation {
 // Promises are what a history is held to, beyond what every store promises.
 type Promises struct {
 	Exclusion bool
+	TTL       time.Duration
 
 	// Each of Keys is granted within Recovery of an episode's healing.
 	Keys     []string
@@ -42,13 +47,11 @@ type Promises struct {
 // Check returns everything in h that breaks a promise.
 func (h *History) Check(p Promises) (found []Violation) {
 	byKey := h.byKey()
+	excludes := func(l *Lease) bool { return p.Exclusion && !h.during(EndsLeases, l.Granted.Add(-p.TTL), l.Granted) }
 	for key, leases := range byKey {
-		if p.Exclusion {
-			found = append(found, overlaps(key, leases)...)
-		}
-		found = append(found, fallingTokens(key, leases, p.Exclusion)...)
+		found = slices.Concat(found, overlaps(key, leases, excludes), fallingTokens(key, leases, excludes))
 	}
-	found = slices.Concat(found, h.checkCounter(), h.stalls(byKey, p))
+	found = slices.Concat(found, h.checkCounter(), h.stalls(byKey, p), h.needlessLosses(), h.checkCalls(p.TTL))
 	for _, leftover := range h.Leftovers {
 		found = append(found, Violation{NoLeftovers, leftover})
 	}

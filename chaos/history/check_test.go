@@ -97,3 +97,40 @@ func TestProgressMustResumeOnEveryKeyAndNothingBeLeft(t *testing.T) {
 	h.Add(Event{Anomaly: "an error that cannot be"})
 	testenv.Equal(t, "afterwards", broken(h, Promises{}), "[no anomaly no leftovers]")
 }
+
+func TestEpisodeExcusesOnlyWhatItsEffectAllows(t *testing.T) {
+	lost := writer(1, 10, 20)
+	lost.Lost = true
+	for effect, want := range map[Effect]string{
+		Harmless:     "[exclusion idempotent work once leases last no doubled run]",
+		Outage:       "[exclusion idempotent work once no doubled run]",
+		LosesRecords: "[exclusion]",
+		EndsLeases:   "[]",
+	} {
+		h := historyOf(lost, writer(2, 15, 30))
+		for i, c := range []Call{{Key: "work", Began: 1}, {Key: "work", Began: 60}, {Key: "job", Scheduled: true, Began: 1}, {Key: "job", Scheduled: true, Began: 60}} {
+			c.ID, c.Ended, c.Ran = uint64(i), c.Began+1, true
+			h.Add(Event{Call: &c})
+		}
+		h.Episodes = []Episode{{Began: 5, Healed: 50, Effect: effect}}
+		testenv.Equal(t, fmt.Sprint("under effect ", effect), broken(h, Promises{Exclusion: true}), want)
+	}
+}
+
+func TestGuardsMayFailButNotInSilence(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, second Call
+		logged        bool
+		want          string
+	}{
+		"work whose loss was returned": {Call{Ran: true, Ended: 2, Failed: true}, Call{Ran: true, Ended: 4}, false, "[]"},
+		"work whose loss was logged":   {Call{Ran: true, Ended: 2}, Call{Ran: true, Ended: 4}, true, "[]"},
+		"work whose worker died":       {Call{Ran: true}, Call{Ran: true, Ended: 4}, false, "[]"},
+		"a run that all left":          {Call{Scheduled: true, Ended: 2}, Call{Scheduled: true, Ended: 4}, false, "[no run lost in silence]"},
+		"a run that one reported":      {Call{Scheduled: true, Ended: 2}, Call{Scheduled: true, Ended: 4, Failed: true}, false, "[]"},
+	} {
+		h := New()
+		h.Calls[1], h.Calls[2], h.Warnings[""] = &c.first, &c.second, c.logged
+		testenv.Equal(t, name, broken(h, Promises{}), c.want)
+	}
+}

@@ -6,16 +6,19 @@ import (
 	"time"
 )
 
-func overlaps(key string, leases []*Lease) (found []Violation) {
+// overlaps leaves out those that begin where excludes is false.
+func overlaps(key string, leases []*Lease, excludes func(*Lease) bool) (found []Violation) {
 	var valid []*Lease
 	for _, l := range leases {
 		if !l.wasValid() {
 			continue
 		}
 		valid = slices.DeleteFunc(valid, func(earlier *Lease) bool { return earlier.Until <= l.Granted })
-		if i := slices.IndexFunc(valid, func(other *Lease) bool { return l.isExclusive() || other.isExclusive() }); i >= 0 {
+		switch i := slices.IndexFunc(valid, func(other *Lease) bool { return l.isExclusive() || other.isExclusive() }); {
+		case !excludes(l):
+		case i >= 0:
 			found = append(found, violation(Exclusion, "on %s, %v overlaps %v", key, l, valid[i]))
-		} else if l.Limit > 0 && len(valid) >= l.Limit {
+		case l.Limit > 0 && len(valid) >= l.Limit:
 			found = append(found, violation(Exclusion, "on %s, %v is beside %d other permits: %v", key, l, len(valid), valid))
 		}
 		valid = append(valid, l)
@@ -25,13 +28,18 @@ func overlaps(key string, leases []*Lease) (found []Violation) {
 
 // fallingTokens wants a lease's token to exceed that of each earlier one that it
 // excludes. One is earlier if it was granted before the other was asked for, or,
-// where valid leases cannot overlap, before the other became valid.
-func fallingTokens(key string, leases []*Lease, exclusion bool) (found []Violation) {
+// where valid leases cannot overlap, before the other became valid. Where they can, a
+// hand-off passes on a claim that may be stale, and its tokens are for the fence to refuse.
+func fallingTokens(key string, leases []*Lease, excludes func(*Lease) bool) (found []Violation) {
 	startOf := func(l *Lease) Time {
-		if exclusion && l.wasValid() {
+		switch {
+		case excludes(l) && l.wasValid():
 			return l.Granted
+		case !excludes(l) && l.Local:
+			return 0
+		default:
+			return l.Asked
 		}
-		return l.Asked
 	}
 	// The highest so far, of all leases and of exclusive ones.
 	type highest struct{ any, exclusive *Lease }
@@ -56,6 +64,23 @@ func fallingTokens(key string, leases []*Lease, exclusion bool) (found []Violati
 		}
 		if rival != nil && rival.Token >= l.Token {
 			found = append(found, violation(RisingTokens, "on %s, %v came after %v", key, l, rival))
+		}
+	}
+	return found
+}
+
+// needlessLosses finds leases that were lost in a harmless episode, and were granted after the one before it.
+func (h *History) needlessLosses() (found []Violation) {
+	for _, l := range h.Leases {
+		if !l.Lost || l.Local {
+			continue
+		}
+		i := slices.IndexFunc(h.Episodes, func(e Episode) bool { return e.Healed > l.Granted })
+		if i < 0 {
+			continue
+		}
+		if e := h.Episodes[i]; e.Effect == Harmless && l.Until < e.Healed && !slices.Contains(e.Victims, l.Worker) {
+			found = append(found, violation(LeasesLast, "on %s, %v was lost, with no fault but %q", l.Key, l, e.Faults))
 		}
 	}
 	return found

@@ -6,6 +6,7 @@ import "time"
 type Totals struct {
 	Grants, Lost, Faults int
 	Increments, Fenced   int
+	GuardedRuns          int
 	SlowestRecovery      time.Duration
 }
 
@@ -22,6 +23,11 @@ func (h *History) Totals(keys []string) Totals {
 			t.Fenced++
 		}
 	}
+	for _, c := range h.Calls {
+		if c.Ran {
+			t.GuardedRuns++
+		}
+	}
 	byKey := h.byKey()
 	for _, e := range h.Episodes {
 		t.Faults += len(e.Faults)
@@ -34,5 +40,8 @@ func (h *History) Totals(keys []string) Totals {
 
 // Plus returns the totals of both.
 func (t Totals) Plus(o Totals) Totals {
-	return Totals{t.Grants + o.Grants, t.Lost + o.Lost, t.Faults + o.Faults, t.Increments + o.Increments, t.Fenced + o.Fenced, max(t.SlowestRecovery, o.SlowestRecovery)}
+	return Totals{
+		t.Grants + o.Grants, t.Lost + o.Lost, t.Faults + o.Faults, t.Increments + o.Increments, t.Fenced + o.Fenced,
+		t.GuardedRuns + o.GuardedRuns, max(t.SlowestRecovery, o.SlowestRecovery),
+	}
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"net"
 	"strings"
@@ -13,53 +14,67 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/dlockredis"
+	"github.com/go-dlock/dlock/driver/dlocksql"
 	"github.com/go-dlock/dlock/driver/dlockurl"
 	"github.com/go-dlock/dlock/driver/dlockzk"
 )
 
-// Open returns a backend on the store, and a function that closes its connections.
-// It reaches each server through its entry in proxies, if that has one.
-func (s Store) Open(proxies map[string]string) (backend driver.Backend, hangUp func(), err error) {
+// A Connection is one process's to the store.
+type Connection struct {
+	Backend driver.Backend
+	Redis   []redis.UniversalClient
+	DB      *sql.DB // if that is the store
+}
+
+// HangUp is for after the backend has been closed.
+func (c Connection) HangUp() {
+	for _, client := range c.Redis {
+		_ = client.Close()
+	}
+	if c.DB != nil {
+		_ = c.DB.Close()
+	}
+}
+
+// Open reaches each server through its entry in proxies, if that has one.
+func (s Store) Open(proxies map[string]string) (c Connection, err error) {
 	if s.Kind == SQL {
-		backend, err = dlockurl.Open(context.Background(), strings.Replace(s.URL, s.Addrs[0], cmp.Or(proxies[s.Addrs[0]], s.Addrs[0]), 1))
-		return backend, func() {}, err
+		c.DB, _, err = dlockurl.OpenSQL(strings.Replace(s.URL, s.Addrs[0], cmp.Or(proxies[s.Addrs[0]], s.Addrs[0]), 1))
+		if err == nil {
+			c.Backend, err = dlocksql.New(c.DB, nil)
+		}
+		return c, err
 	}
 	if s.Kind == ZooKeeper {
 		var servers []string
 		for _, addr := range s.Addrs {
 			servers = append(servers, cmp.Or(proxies[addr], addr))
 		}
-		backend, err = dlockzk.New(servers, nil)
-		return backend, func() {}, err
+		c.Backend, err = dlockzk.New(servers, nil)
+		return c, err
 	}
 
 	// Sentinel and Cluster give out the servers' own addresses, so the detour is made here.
 	dial := func(ctx context.Context, network, addr string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, cmp.Or(proxies[addr], addr))
 	}
-	var clients []redis.UniversalClient
 	switch s.Kind {
 	case Sentinel:
-		clients = append(clients, redis.NewFailoverClient(&redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: s.Addrs, Dialer: dial}))
+		c.Redis = append(c.Redis, redis.NewFailoverClient(&redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: s.Addrs, Dialer: dial}))
 	case Cluster:
-		clients = append(clients, redis.NewClusterClient(&redis.ClusterOptions{Addrs: s.Addrs, Dialer: dial}))
+		c.Redis = append(c.Redis, redis.NewClusterClient(&redis.ClusterOptions{Addrs: s.Addrs, Dialer: dial}))
 	case Redis, Redlock:
 		for _, addr := range s.Addrs {
-			clients = append(clients, redis.NewClient(&redis.Options{Addr: addr, Dialer: dial}))
+			c.Redis = append(c.Redis, redis.NewClient(&redis.Options{Addr: addr, Dialer: dial}))
 		}
 	default:
-		return nil, nil, fmt.Errorf("no store is of the kind %q", s.Kind)
-	}
-	hangUp = func() {
-		for _, client := range clients {
-			_ = client.Close()
-		}
+		return c, fmt.Errorf("no store is of the kind %q", s.Kind)
 	}
 	cfg := &dlockredis.Config{Replicas: s.Replicas, RestartGrace: s.RestartGrace}
 	if s.Kind == Redlock {
-		backend, err = dlockredis.NewRedlock(clients, cfg)
+		c.Backend, err = dlockredis.NewRedlock(c.Redis, cfg)
 	} else {
-		backend, err = dlockredis.New(clients[0], cfg)
+		c.Backend, err = dlockredis.New(c.Redis[0], cfg)
 	}
-	return backend, hangUp, err
+	return c, err
 }

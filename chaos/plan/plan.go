@@ -16,6 +16,7 @@ const (
 	Semaphore = "semaphore"
 	Counter   = "counter"
 	Permits   = 3
+	Crowded   = "crowded"
 )
 
 // Accounts are taken several at a time, and one inside another.
@@ -49,13 +50,14 @@ const (
 // MasterName is the name under which the sentinel knows its primary.
 const MasterName = "locks"
 
-// A Assignment is the argument of one worker process.
+// An Assignment is the argument of one worker process. Workers of the released commit take it too.
 type Assignment struct {
 	Worker   int // a successor has the same number
 	Seed     uint64
 	Store    Store
 	Proxies  map[string]string // by the address of the server behind each
 	Database string
+	Rushers  int // goroutines that each take one of many keys, to add to the grants
 }
 
 // What a worker prints.
@@ -69,5 +71,7 @@ const (
 const (
 	FreezeBeforeFence = "freeze before the fence"
 	FreezeBeforeWrite = "freeze before the write"
+	Gather            = "gather a crowd"
+	Disperse          = "disperse"
 	Rest              = "rest"
 )

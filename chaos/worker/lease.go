@@ -33,13 +33,25 @@ func (w *worker) take(ctx context.Context, random *rand.Rand, locker *dlock.Lock
 	}
 	kind.Worker, kind.Asked = w.Worker, history.Now()
 	lease, err := acquire(ctx)
-	if err != nil {
-		if ctx.Err() == nil && !errors.Is(err, dlock.ErrBusy) && !errors.Is(err, dlock.ErrUnavailable) && !errors.Is(err, dlock.ErrLost) {
-			w.anomaly("%v", err)
-		}
-		sleep(ctx, time.Millisecond)
+	if w.failed(ctx, err) {
 		return nil
 	}
+	return w.granted(lease, kind)
+}
+
+// failed records an error that no fault explains.
+func (w *worker) failed(ctx context.Context, err error) bool {
+	if err == nil {
+		return false
+	}
+	if ctx.Err() == nil && !errors.Is(err, dlock.ErrBusy) && !errors.Is(err, dlock.ErrUnavailable) && !errors.Is(err, dlock.ErrLost) {
+		w.anomaly("%v", err)
+	}
+	sleep(ctx, time.Millisecond)
+	return true
+}
+
+func (w *worker) granted(lease *dlock.Lease, kind history.Lease) *recordedLease {
 	kind.Granted = history.Now()
 	t := &recordedLease{Lease: lease, worker: w}
 	for _, key := range lease.Keys() {

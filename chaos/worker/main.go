@@ -16,6 +16,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,7 @@ type worker struct {
 	locks    *dlock.Client
 	journal  *os.File
 	freezeAt atomic.Pointer[string]
+	crowding atomic.Bool
 }
 
 func main() {
@@ -54,17 +56,17 @@ func (w *worker) run() {
 	db, err := sql.Open("pgx", w.Database)
 	must(err)
 	defer db.Close()
-	backend, hangUp, err := w.Store.Open(w.Proxies)
+	store, err := w.Store.Open(w.Proxies)
 	must(err)
-	defer hangUp()
-	w.locks, err = dlock.New(backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
+	defer store.HangUp()
+	w.locks, err = dlock.New(store.Backend, &dlock.Config{TTL: plan.TTL, Logger: slog.New(slog.DiscardHandler)})
 	must(err)
 	defer w.locks.Close()
 
 	ctx, rest := context.WithCancel(context.Background())
 	defer rest()
 	var working sync.WaitGroup
-	for i, act := range w.acts(db) {
+	for i, act := range slices.Concat(w.acts(db), w.guardedActs(store, db)) {
 		working.Go(func() {
 			for random := rand.New(rand.NewPCG(w.Seed, uint64(i))); ctx.Err() == nil; {
 				act(ctx, random)
@@ -73,11 +75,14 @@ func (w *worker) run() {
 	}
 	fmt.Println(plan.Started)
 	for orders := bufio.NewScanner(os.Stdin); orders.Scan(); {
-		if order := orders.Text(); order == plan.Rest {
+		switch order := orders.Text(); order {
+		case plan.Rest:
 			rest()
 			working.Wait()
 			fmt.Println(plan.Idle)
-		} else {
+		case plan.Gather, plan.Disperse:
+			w.crowding.Store(order == plan.Gather)
+		default:
 			w.freezeAt.Store(&order)
 		}
 	}

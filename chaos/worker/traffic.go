@@ -6,6 +6,8 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -25,15 +27,24 @@ var (
 func (w *worker) acts(db *sql.DB) []act {
 	handoff, async := dlock.WithLocalHandoff(plan.TTL/2), dlock.WithAsyncUnlock()
 	opts := [][]dlock.Option{nil, {handoff}, {async, dlock.WithMaxWaiters(4)}, {handoff, async}}[w.Worker%4]
-	mutex, rw := w.holding(w.locks.Mutex(plan.Mutex, opts...), exclusive), w.locks.RWMutex(plan.ReadWrite, opts...)
-	read := w.holding(rw.Reader(), shared)
-	acts := []act{mutex, mutex, read, read, w.holding(rw.Writer(), exclusive), w.transfer, w.nest, w.outlast, w.incrementing(db)}
+	withOpts := history.Lease{Local: w.Worker%2 == 1}
+	mutex, rw := w.holding(w.locks.Mutex(plan.Mutex, opts...), withOpts), w.locks.RWMutex(plan.ReadWrite, opts...)
+	read := w.holding(rw.Reader(), history.Lease{Shared: true, Local: withOpts.Local})
+	acts := []act{mutex, mutex, read, read, w.holding(rw.Writer(), withOpts), w.transfer, w.nest, w.outlast, w.incrementing(db), w.crowd, w.stay}
+	if w.Store.Kind != plan.ZooKeeper {
+		acts = append(acts, w.ticketing(w.locks.Mutex(plan.Mutex), exclusive), w.ticketing(w.locks.RWMutex(plan.ReadWrite).Reader(), shared))
+	}
+	for range w.Rushers {
+		acts = append(acts, func(ctx context.Context, random *rand.Rand) {
+			w.holding(w.locks.Mutex("rush:"+strconv.Itoa(random.IntN(8*w.Rushers)), opts...), withOpts)(ctx, random)
+		})
+	}
 	if w.Store.Kind != plan.Redlock {
 		semaphore := w.holding(w.locks.Semaphore(plan.Semaphore, plan.Permits), permit)
 		acts = append(acts, semaphore, semaphore)
 	}
 	for n := range 4 {
-		acts = append(acts, w.holding(w.locks.Mutex(plan.OwnKey(w.Worker, n), opts...), exclusive))
+		acts = append(acts, w.holding(w.locks.Mutex(plan.OwnKey(w.Worker, n), opts...), withOpts))
 	}
 	return acts
 }
@@ -86,4 +97,33 @@ func (w *worker) outlast(ctx context.Context, random *rand.Rand) {
 		t.work(ctx, time.Duration(random.Int64N(int64(3*plan.TTL))))
 		t.end()
 	}
+}
+
+// stay always has a lease that needs its renewals.
+func (w *worker) stay(ctx context.Context, random *rand.Rand) {
+	if t := w.take(ctx, random, w.locks.Mutex("stay:"+strconv.Itoa(w.Worker)), exclusive); t != nil {
+		t.work(ctx, 3*plan.TTL)
+		t.end()
+	}
+}
+
+// crowd has thousands of readers wait behind a writer, while it has been told to.
+func (w *worker) crowd(ctx context.Context, random *rand.Rand) {
+	if !w.crowding.Load() {
+		sleep(ctx, 20*time.Millisecond)
+		return
+	}
+	rw := w.locks.RWMutex(plan.Crowded)
+	writer := w.take(ctx, random, rw.Writer(), exclusive)
+	if writer == nil {
+		return
+	}
+	var readers sync.WaitGroup
+	for range 3000 {
+		own := rand.New(rand.NewPCG(random.Uint64(), 0))
+		readers.Go(func() { w.holding(rw.Reader(), shared)(ctx, own) })
+	}
+	writer.work(ctx, plan.TTL/2)
+	writer.end()
+	readers.Wait()
 }

@@ -67,6 +67,7 @@ type Host struct {
 
 	mu     sync.Mutex
 	offset time.Duration
+	lag    time.Duration
 	inUse  byte
 }
 
@@ -117,9 +118,16 @@ func (h *Host) Command(program string, args ...string) *exec.Cmd {
 func (h *Host) StepClock(d time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.offset, h.inUse = h.offset+d, 1-h.inUse
+	h.offset, h.lag, h.inUse = h.offset+d, max(0, h.lag-d), 1-h.inUse
 	h.write(8*int(h.inUse), binary.NativeEndian.AppendUint64(nil, uint64(h.offset)))
 	h.write(inUseAt, []byte{h.inUse})
+}
+
+// ClockLag returns how far the clock is behind where it would be, had it never stepped back.
+func (h *Host) ClockLag() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.lag
 }
 
 // Isolate cuts h off from the other hosts, as [Proxy.Cut] does. Clients still reach it.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -21,6 +22,8 @@ var Program = cmp.Or(os.Getenv("DLOCK_TEST_REDIS"), "redis-server")
 type Server struct {
 	Addr string
 	Host *testenv.Host // nil unless it was started in a testenv.Network
+
+	Started time.Time // when it last became ready
 
 	port    *testenv.Port
 	program string
@@ -75,6 +78,7 @@ func (s *Server) boot() error {
 		process.Kill()
 		return err
 	}
+	s.Started = time.Now()
 	return nil
 }
 

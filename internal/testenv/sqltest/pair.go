@@ -20,6 +20,7 @@ import (
 type Pair struct {
 	Source string // of an empty database
 	Addr   string
+	Host   *testenv.Host // of both servers, if they were started in a testenv.Network
 
 	t                testing.TB
 	kind             replicator
@@ -48,7 +49,7 @@ type replicator struct {
 
 func newPair(t testing.TB) *Pair {
 	p := &Pair{t: t, home: newHome(t), standbyPort: newHome(t).port}
-	p.Addr = p.home.port.Addr
+	p.Addr, p.Host = p.home.port.Addr, p.home.host
 	return p
 }
 
