@@ -48,6 +48,7 @@ var scenarios = []scenario{
 	{"held", (*lab).manyHeld},
 	{"waiters", (*lab).manyWaiters},
 	{"readers", (*lab).manyReaders},
+	{"crowd", (*lab).crowd},
 	{"cluster", (*lab).onCluster},
 	{"redlock", (*lab).onRedlock},
 	{"silent", (*lab).silentMinority},

@@ -47,6 +47,7 @@ func (w *worker) start() {
 	testenv.OK(w.run, err)
 	defer journal.Close()
 	cmd := exec.Command(w.program, string(part))
+	cmd.Env = append(os.Environ(), "GOGC=400") // which leaves more of the machine for the traffic
 	cmd.ExtraFiles = []*os.File{journal}
 	w.orders, err = cmd.StdinPipe()
 	testenv.OK(w.run, err)

@@ -128,6 +128,16 @@ func TestCrowdIsInspectedInPages(t *testing.T) {
 	testenv.Is(t, client.Extend(t.Context(), ticket), dlock.ErrRevoked)
 }
 
+func TestLaterPagesAddNoHolderToAMutex(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	locktest.Take(t, r.client(longTTL).Mutex("k"))
+	r.plant(longTTL)
+	first := r.perform(protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion})[0]
+	second := r.perform(protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion + first.Cursor})[0]
+	testenv.Equal(t, "holders on each page", fmt.Sprint(len(first.Page.Holders), len(second.Page.Holders)), "1 0")
+}
+
 // fillPool has the application's blocking commands take every connection, for the length of the test.
 func (r *rig) fillPool(rdb *redis.Client) {
 	for range rdb.Options().PoolSize {
@@ -145,11 +155,19 @@ func TestRenewalDoesNotWaitForAFullPool(t *testing.T) {
 	rdb.AddHook(redistest.Hook{Alone: prefixKeys(1000), InPipeline: prefixKeys(1000)})
 	client := r.clientOn(rdb, Config{}, shortTTL)
 	lease := locktest.Take(t, client.Mutex("k"))
+	var others []*dlock.Lease // whose replies call for a check of the server, since the pool has dialled
+	for i := range 40 {
+		others = append(others, locktest.Take(t, client.Mutex(fmt.Sprint("other", i))))
+		others = append(others, locktest.Resume(t, client, locktest.TakeTicket(t, client.Mutex(fmt.Sprint("ticket", i), dlock.WithTTL(longTTL)))))
+	}
 	r.fillPool(rdb)
+	r.do("del", "app:lock:other0")
 	for range 4 {
 		locktest.AwaitRenewal(t, lease)
 	}
-	testenv.OK(t, lease.Err())
+	for _, kept := range append(others[1:], lease) {
+		testenv.OK(t, kept.Err())
+	}
 
 	const pool = "connections of go-redis's pool are in use"
 	for _, locker := range []*dlock.Locker{client.Mutex("other"), client.Mutex("other", dlock.WithWaitTimeout(50*time.Millisecond)), r.clientOn(rdb, Config{}, shortTTL).Mutex("other")} {

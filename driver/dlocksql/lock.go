@@ -14,7 +14,8 @@ const maxLockBytes = 1 << 20
 //
 // Only its row remembers a key's tokens, and a new row starts from the clock. So a row
 // goes only once both clocks have passed its last token, and where the database's is
-// behind the client's, a token follows that. Neither alone can then make one fall.
+// behind the client's, a token follows that. Neither alone can then make one fall,
+// except that a step back shorter than this can, for as long as the step, after a release.
 const clocksAgree = 1_000_000
 
 // A lock is the state of one key. Every client gets the same one from the same

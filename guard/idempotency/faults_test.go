@@ -87,11 +87,16 @@ func TestClockThatStepsBackBlocksNoKey(t *testing.T) {
 	crash(dead)
 	crash(newRequest(idempotency.Config{TTL: 10 * time.Minute}, idempotency.Request{Key: "slow"}))
 	click.wantRun("")
+	brief := newRequest(idempotency.Config{}, idempotency.Request{Key: "kept", Series: "t", Retention: time.Hour})
+	brief.wantRun("kept")
+	brief.request.Retention = ttl / 10
 
 	server.Host.StepClock(-time.Hour)
 	slow := newRequest(idempotency.Config{}, idempotency.Request{Key: "slow"})
 	slow.wantRefusal(idempotency.ErrInFlight)
+	brief.wantReplay("kept")
 	testenv.Await(t, "the dead one's key is usable", func() bool { return dead.runs("") })
 	testenv.Await(t, "the click is no repeat", func() bool { return click.runs("") })
-	slow.wantRefusal(idempotency.ErrInFlight) // it is cut to its own TTL, not to ours
+	slow.wantRefusal(idempotency.ErrInFlight) // each is cut to its own TTL, not to the caller's
+	brief.wantReplay("kept")
 }

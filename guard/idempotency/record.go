@@ -2,6 +2,7 @@ package idempotency
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,12 +29,19 @@ func (r record) isFinished() bool {
 	return strings.HasPrefix(string(r), recordVersion+" "+stateDone) || strings.HasPrefix(string(r), recordVersion+" "+stateNotKept)
 }
 
-// ttl returns that of a running record, or 0 for any other, and for one of an earlier release.
+// ttl returns that of a running record, or 0.
 func (r record) ttl() time.Duration {
-	var fingerprint, id string
-	var millis time.Duration
-	_, _ = fmt.Sscanf(string(r), recordVersion+" "+stateRunning+" %s %s %d", &fingerprint, &id, &millis)
-	return millis * time.Millisecond
+	if fields := strings.SplitN(string(r), " ", 4); len(fields) == 4 && fields[1] == stateRunning {
+		return statedTTL(fields[3])
+	}
+	return 0
+}
+
+// statedTTL reads "<id> <ms>". Earlier releases write only the id, which gives 0.
+func statedTTL(text string) time.Duration {
+	_, digits, _ := strings.Cut(text, " ")
+	millis, _ := strconv.ParseInt(digits, 10, 64)
+	return time.Duration(millis) * time.Millisecond
 }
 
 // answer returns what r means for a repeat.

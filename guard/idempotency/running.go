@@ -67,7 +67,7 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 		return nil, "", err
 	}
 	create, term := r.change, driver.Term{Start: time.Now(), Length: r.change.TTL}
-	create.OrAbsent, create.Urgent, create.Longest = true, false, r.longest
+	create.OrAbsent, create.Urgent, create.Left = true, false, new(time.Duration)
 	// It is seen through even if ctx ends, or the deletion that follows could overtake it.
 	steady := context.WithoutCancel(ctx)
 	applied, other, err := r.table.Apply(steady, create)
@@ -75,6 +75,7 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 		applied, other, err = r.series.follow(steady, create, other)
 	}
 	if err == nil && !applied {
+		_ = state.Cut(ctx, r.table, create, other, record(other).ttl()) // the next repeat tries again
 		return nil, record(other), errTaken
 	}
 	if err == nil {
@@ -87,18 +88,6 @@ func (r *running) begin(ctx context.Context) (_ context.Context, found record, _
 	r.endAs("", 0)
 	within(rollbackTimeout, func() { _ = r.insist(*r.last) }) // or it expires
 	return nil, "", err
-}
-
-// longest leaves results alone, but for those of a series, which would hold back a request that is no repeat.
-func (r *running) longest(found string) time.Duration {
-	switch {
-	case !record(found).isFinished():
-		return record(found).ttl()
-	case r.series != nil:
-		return r.series.retention
-	default:
-		return 0
-	}
 }
 
 func (r *running) renew() error {

@@ -3,6 +3,7 @@ package idempotency
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 // have ended later or have a longer retention.
 const seriesMargin = time.Hour
 
-// A series has a record of its own, "dlock1 <attempt's ID> <random>", which names its latest key.
+// A series has a record of its own, "dlock1 <attempt's ID> <random> <its retention in ms>", which names its latest key.
 type series struct {
 	table     state.Table
 	mark      state.Change // makes our key the latest
@@ -23,7 +24,7 @@ type series struct {
 
 func (s *Store) newSeries(name, id string, retention time.Duration) *series {
 	ourKey := recordVersion + " " + id + " "
-	ours := ourKey + rand.Text()
+	ours := fmt.Sprint(ourKey, rand.Text(), " ", retention.Milliseconds()+1)
 	return &series{s.table, state.Change{
 		Key: state.Key("series", s.cfg.Namespace, name), Ours: ours, OrAbsent: true, Value: ours, TTL: retention + seriesMargin,
 	}, ourKey, retention}
@@ -36,8 +37,12 @@ func (s *series) follow(ctx context.Context, create state.Change, finished strin
 	mark := s.mark
 	mark.Always = finished == ""
 	applied, latest, err := s.table.Apply(ctx, mark)
-	if err != nil || applied || strings.HasPrefix(latest, s.ourKey) {
+	if err != nil || applied {
 		return finished == "", finished, err
+	}
+	if rest, isLatest := strings.CutPrefix(latest, s.ourKey); isLatest {
+		_ = state.Cut(ctx, s.table, create, finished, statedTTL(rest)) // or it would hold back a request that is no repeat
+		return false, finished, nil
 	}
 	create.Ours = finished
 	if applied, found, err := s.table.Apply(ctx, create); !applied && found != create.Value {

@@ -25,7 +25,7 @@ func NodeOf(ctx context.Context, rdb redis.UniversalClient, key string) (node *r
 func FullPool(rdb *redis.Client) error {
 	stats, opts := rdb.PoolStats(), rdb.Options()
 	if inUse := int(stats.TotalConns); stats.IdleConns == 0 && (inUse >= opts.PoolSize || (opts.MaxActiveConns > 0 && inUse >= opts.MaxActiveConns)) {
-		return fmt.Errorf("all %d connections of go-redis's pool are in use (raise PoolSize, or give dlock a client of its own)", inUse)
+		return fmt.Errorf("all %d connections of go-redis's pool are in use (unless Redis is stuck, raise PoolSize, or give dlock a client of its own)", inUse)
 	}
 	return nil
 }

@@ -34,17 +34,11 @@ func NewRedis(guard string, rdb redis.UniversalClient, timeout time.Duration) (*
 // Run runs script on one key. Its error matches dlock.ErrUnavailable, and ctx's
 // if that has ended. The script may run twice, or after Run has failed.
 func (r *Redis) Run(ctx context.Context, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
-	return r.run(ctx, false, script, key, args...)
+	return r.runOn(ctx, r.rdb, script, key, args...)
 }
 
-func (r *Redis) run(ctx context.Context, urgent bool, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
+func (r *Redis) runOn(ctx context.Context, rdb redis.UniversalClient, script *redis.Script, key string, args ...any) (*redis.Cmd, error) {
 	cmd, err := rediscall.Within(ctx, r.rdb, key, r.timeout, func(ctx context.Context) (*redis.Cmd, error) {
-		rdb := r.rdb
-		if urgent {
-			if node := rediscall.NodeOf(ctx, rdb, key); node != nil && rediscall.FullPool(node) != nil {
-				rdb = rediscall.Spare(node, r.timeout)
-			}
-		}
 		cmd := script.Run(ctx, rdb, []string{key}, args...)
 		return cmd, cmd.Err()
 	})
@@ -61,7 +55,30 @@ var changeScript = redis.NewScript(changeSource)
 
 // Apply implements [Table].
 func (r *Redis) Apply(ctx context.Context, c Change) (applied bool, found string, err error) {
-	cmd, err := r.run(ctx, c.Urgent, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1, c.Always)
+	if node := r.fullNode(ctx, c); node != nil {
+		// A spare skips a Cluster's own hooks and redirections, so only a record that it finds counts.
+		existing := c
+		existing.OrAbsent = false
+		if applied, found, err := r.applyOn(ctx, rediscall.Spare(node, r.timeout), existing); applied || found != "" {
+			return applied, found, err
+		}
+	}
+	return r.applyOn(ctx, r.rdb, c)
+}
+
+// fullNode returns the client that an urgent change would have to wait for, if there is one.
+func (r *Redis) fullNode(ctx context.Context, c Change) *redis.Client {
+	if !c.Urgent {
+		return nil
+	}
+	if node := rediscall.NodeOf(ctx, r.rdb, c.Key); node != nil && rediscall.FullPool(node) != nil {
+		return node
+	}
+	return nil
+}
+
+func (r *Redis) applyOn(ctx context.Context, rdb redis.UniversalClient, c Change) (applied bool, found string, err error) {
+	cmd, err := r.runOn(ctx, rdb, changeScript, c.Key, c.Ours, c.OrAbsent, c.Value, c.TTL.Milliseconds()+1, c.Always)
 	if err != nil {
 		return false, "", err
 	}
@@ -71,8 +88,6 @@ func (r *Redis) Apply(ctx context.Context, c Change) (applied bool, found string
 	}
 	found, _ = refusal[0].(string)
 	millis, _ := refusal[1].(int64)
-	if cut, needed := c.cut(found, time.Duration(millis)*time.Millisecond); needed {
-		_, _, err = r.Apply(ctx, cut)
-	}
-	return false, found, err
+	c.noteLeft(time.Duration(millis) * time.Millisecond)
+	return false, found, nil
 }

@@ -96,9 +96,7 @@ func (t *SQL) ApplyOn(ctx context.Context, source sqlcall.Source, c Change) (app
 			row, err := Read(s, c.Key)
 			found = row.Live()
 			applies := c.Always || found == c.Ours || (found == "" && c.OrAbsent)
-			if cut, needed := c.cut(found, time.Duration(row.Expires-row.Now)*time.Microsecond); needed && !applies {
-				_, err = write(s, row, cut)
-			}
+			c.noteLeft(time.Duration(row.Expires-row.Now) * time.Microsecond)
 			if err != nil || !applies {
 				return err
 			}

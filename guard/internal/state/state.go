@@ -31,18 +31,24 @@ type Change struct {
 	// Urgent is for work that is under way. It does not wait for a full pool of Redis connections.
 	Urgent bool
 
-	// Longest, unless it is nil, returns the TTL of a record that stands in the way, or 0 if that
-	// is unknown. One that has more left, since the store's clock has stepped back, is cut to it.
-	Longest func(found string) time.Duration
+	// Left, unless it is nil, is set to the time that a record which stands in the way has left. See [Cut].
+	Left *time.Duration
 }
 
-// cut returns the change that cuts a record which has so much time left, if it needs one.
-func (c Change) cut(found string, left time.Duration) (_ Change, needed bool) {
-	if c.Longest == nil || found == "" {
-		return c, false
+func (c Change) noteLeft(left time.Duration) {
+	if c.Left != nil {
+		*c.Left = left
 	}
-	ttl := c.Longest(found)
-	return Change{Key: c.Key, Ours: found, Value: found, TTL: ttl}, ttl > 0 && left > ttl+time.Millisecond
+}
+
+// Cut is for a record that has refused c, and whose own TTL is known, or else 0. If it has more
+// left than that, the store's clock has stepped back, and it would block for as long. So it is cut to its TTL.
+func Cut(ctx context.Context, table Table, c Change, found string, ttl time.Duration) error {
+	if ttl == 0 || *c.Left <= ttl+time.Millisecond {
+		return nil
+	}
+	_, _, err := table.Apply(ctx, Change{Key: c.Key, Ours: found, Value: found, TTL: ttl})
+	return err
 }
 
 // Key returns the name of a guard's record. It is part of the stored format.

@@ -49,9 +49,9 @@ func (v *vote) record(o *transport.Op) {
 		v.state, v.token = granted, o.Reply.Token
 	case outcome == protocol.Done:
 		v.state = fenced
-	case outcome == protocol.Busy || outcome == protocol.Again || outcome == protocol.Conflict: // with a semaphore of that one server
+	case outcome == protocol.Busy || outcome == protocol.Conflict: // with a semaphore of that one server
 		v.state = refused
-	default: // the claim expired before the write-back
+	default: // the claim expired before the write-back, or the server is still dropping a dead crowd
 		v.state, v.fault = failed, faultExpired
 	}
 }

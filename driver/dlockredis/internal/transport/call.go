@@ -130,8 +130,8 @@ func (s *Server) waitFor(groups [][]*Op) *redis.Cmd {
 // send uses one pipeline, since ASKING and WAIT speak only for their own connection.
 func (s *Server) send(groups [][]*Op, runs []*redis.Cmd, acks *redis.Cmd) error {
 	rdb := s.Client
-	if groups[0][0].Verb.KeepsHold() && rediscall.FullPool(rdb) != nil {
-		rdb = rediscall.Spare(s.given, CallTimeout)
+	if groups[0][0].Verb.KeepsHold() {
+		rdb = s.urgently()
 	}
 	if len(runs) == 1 && acks == nil && !s.inCluster() {
 		return rdb.Process(s.Deadline.Context(), runs[0])

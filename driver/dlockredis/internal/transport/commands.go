@@ -12,12 +12,20 @@ import (
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
+// urgently returns the client for a renewal, or for a check, which one may wait for.
+func (s *Server) urgently() *redis.Client {
+	if rediscall.FullPool(s.Client) != nil {
+		return rediscall.Spare(s.given, CallTimeout)
+	}
+	return s.Client
+}
+
 // Process runs a command other than the script, which must be safe to send twice.
 func (s *Server) Process(cmd redis.Cmder) error {
 	args := slices.Clone(cmd.Args())
 	_, err := s.skipDeadConnections(func() error {
 		copy(cmd.Args(), args) // a hook may have rewritten them
-		return s.Client.Process(s.Deadline.Context(), cmd)
+		return s.urgently().Process(s.Deadline.Context(), cmd)
 	})
 	cmd.SetErr(err)
 	return err
@@ -53,7 +61,7 @@ func (s *Server) pipeline(cmds []*redis.Cmd) []*redis.Cmd {
 		for i, cmd := range cmds {
 			sent[i] = redis.NewCmd(context.Background(), slices.Clone(cmd.Args())...)
 		}
-		return rediscall.SendAll(s.Deadline.Context(), s.Client, sent)
+		return rediscall.SendAll(s.Deadline.Context(), s.urgently(), sent)
 	})
 	setMissingErrors(sent, err)
 	return sent

@@ -55,7 +55,9 @@ func (o *Op) Hops() int { return o.hops }
 
 // mayBeMisplaced reports whether the reply would be wrong if it came from another
 // server than the lock's. One that found its claim there cannot be.
-func (o *Op) mayBeMisplaced() bool { return o.Fault == nil && o.Reply.Outcome != protocol.Done }
+func (o *Op) mayBeMisplaced() bool {
+	return o.Fault == nil && o.Reply.Outcome != protocol.Done && (o.Reply.Outcome != protocol.Granted || !o.Verb.KeepsHold())
+}
 
 // doubt replaces the op's result, which may be another server's, by failure.
 func (o *Op) doubt(failure *Fault) {

@@ -41,13 +41,6 @@ const (
 	firstPoll, lastPoll = 2 * time.Millisecond, 100 * time.Millisecond
 )
 
-func longest(value string) time.Duration {
-	if strings.HasSuffix(value, reserved) {
-		return reservationTTL
-	}
-	return 0
-}
-
 // A record is one call's view of a tick's record.
 type record struct {
 	*Runner
@@ -75,7 +68,7 @@ func (r *record) change(start time.Time, period time.Duration, value string) sta
 func (r *record) write(ctx context.Context, to string, replaces ...string) (obstacle string, err error) {
 	change := r.change(r.tick.Start, r.tick.Period, r.id+to)
 	if to == reserved {
-		change.TTL, change.Longest = reservationTTL, longest
+		change.TTL, change.Left = reservationTTL, new(time.Duration)
 	} else {
 		change.Ours = r.ours
 	}
@@ -84,6 +77,9 @@ func (r *record) write(ctx context.Context, to string, replaces ...string) (obst
 		applied, found, err := r.records.Apply(context.WithoutCancel(ctx), change)
 		if applied || found == change.Value || err != nil {
 			return "", err
+		}
+		if to == reserved && strings.HasSuffix(found, reserved) {
+			_ = state.Cut(ctx, r.records, change, found, reservationTTL) // the next poll tries again
 		}
 		if !slices.ContainsFunc(replaces, func(state string) bool { return strings.HasSuffix(found, state) }) {
 			return found, nil

@@ -116,7 +116,7 @@ local function actForTicket(operation, ticket)
   local stored, reply = findHolder(lock, ticket)
   local record = stored and recordOfTicket(stored, digest)
   if not record then
-    return reply or GONE
+    return stored and GONE or reply
   elseif operation == EXTEND_TICKET and isRevoked(lock, record) then
     return REVOKED
   end

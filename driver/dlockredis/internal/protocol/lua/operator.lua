@@ -7,19 +7,20 @@ local SNAPSHOT = -6
 -- of its id. A foreign value may be a secret, so it stays here.
 local function inspect(request)
   local lock, holders, waiters = readLock(), {}, {}
-  local page, nextHolder = {}, nil
+  local page, nextHolder, lastWaiter = {}, nil, match(request, ' >(%d+)')
   if steps <= 1 then
     return AGAIN
   elseif lock.mode == FOREIGN or lock.value then
-    holders = lock.value or ''
+    holders = lastWaiter and {} or lock.value or '' -- a later page would add the next holder
   elseif lock.count > 0 then
     page, nextHolder = pageOfHolders(request)
   end
+  steps = steps - math.floor(#page / 20)
   for i = 1, #page, 2 do
     holders[#holders + 1] = { page[i], page[i + 1], redis.call('ZSCORE', KEYS[1], idOf(page[i])) }
   end
 
-  local lastWaiter = match(request, ' >(%d+)') or '0'
+  lastWaiter = lastWaiter or '0'
   page = redis.call('ZRANGEBYSCORE', KEYS[2], '(' .. lastWaiter, '+inf', 'WITHSCORES', 'LIMIT', '0', digits(PAGE))
   for i = 1, #page, 2 do
     waiters[#waiters + 1] = { page[i], page[i + 1], redis.call('ZSCORE', KEYS[2], idOf(page[i])) }
@@ -43,6 +44,7 @@ local function revoke(request)
     redis.call('SET', KEYS[1], revokedForm(lock.value), 'XX', 'KEEPTTL')
   else
     local expiry = redis.call('ZSCORE', KEYS[1], holder)
+    holdersRead[idOf(holder)] = revokedForm(holder)
     redis.call('ZADD', KEYS[1], digits(math.min(expiry, now() + ttlOf(holder))), revokedForm(holder))
     if holder ~= revokedForm(holder) then
       redis.call('ZREM', KEYS[1], holder)
