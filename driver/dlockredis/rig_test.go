@@ -72,8 +72,8 @@ func (r *rig) client(ttl time.Duration) *dlock.Client {
 
 // proxy loads the script too, so that each operation is one request.
 func (r *rig) proxy() *testenv.Proxy {
-	for _, manyLocks := range []bool{false, true} {
-		testenv.OK(r, r.rdb.ScriptLoad(r.Context(), protocol.Dialect{}.Script(manyLocks).Source).Err())
+	for form := range 4 {
+		testenv.OK(r, r.rdb.ScriptLoad(r.Context(), protocol.Dialect{}.Script(form&1 > 0, form&2 > 0).Source).Err())
 	}
 	return testenv.NewProxy(r, r.server.Addr)
 }

@@ -35,6 +35,11 @@ func (v Verb) NeedsAcks() bool { return !v.Removes() && v != Inspect }
 // while its Cluster slot moves.
 func (v Verb) NeedsQueue() bool { return v != Renew && v != Revoke }
 
+// actsByID reports whether the operation is an operator's or a ticket's, who lack the claim's record.
+func (v Verb) actsByID() bool {
+	return v == Inspect || v == Revoke || v == ExtendTicket || v == ReleaseTicket
+}
+
 // A Request is one operation on one claim.
 type Request struct {
 	Verb   Verb

@@ -28,14 +28,14 @@ type Dialect struct {
 // A Script is one form of the script that performs every operation.
 type Script struct{ Source, Hash string }
 
-type scriptForm struct{ manyLocks, publish, grace bool }
+type scriptForm struct{ manyLocks, byID, publish, grace bool }
 
 var scripts sync.Map // of *Script, by scriptForm
 
-// Script returns the form for calls on one lock, or on many. It has no command
-// that it will not use, since some proxies refuse a script for its text.
-func (d Dialect) Script(manyLocks bool) *Script {
-	form := scriptForm{manyLocks, !d.NoPublish, d.RestartGrace > 0}
+// Script returns the form for calls on one lock or on many, with verbs that act by id or without. It has
+// nothing that it will not use: defining a function takes time, and some proxies refuse a script for its text.
+func (d Dialect) Script(manyLocks, byID bool) *Script {
+	form := scriptForm{manyLocks, byID, !d.NoPublish, d.RestartGrace > 0}
 	script, built := scripts.Load(form)
 	if !built {
 		source := form.source()
@@ -53,7 +53,8 @@ func (f scriptForm) source() string {
 	}
 	return lua("call") + only(f.manyLocks, "many_keys") + only(f.grace, "grace") + only(!f.manyLocks, "shortcut") +
 		rediscall.Clock + lua("tokens") + only(f.manyLocks, "many_shortcut") +
-		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operator") + lua("ticket") + lua("operations")
+		lua("claim") + only(f.publish, "publish") + lua("holders") + lua("queue") + lua("operations") +
+		only(f.byID, "pages") + only(f.byID, "operator") + only(f.byID, "ticket") + lua("perform")
 }
 
 // Counter returns the key of the token counter that goes with keys.
@@ -77,16 +78,16 @@ type Hints struct {
 // lua/many_keys.lua describe it. Keys are plain strings, for hooks that rewrite them.
 func (d Dialect) Args(n int, request func(i int) *Request, hints Hints, withSource bool) []any {
 	first := request(0).Keys
-	letters, locks, needsQueues := make([]byte, n), 1, false
+	letters, locks, needsQueues, byID := make([]byte, n), 1, false, false
 	for i := range n {
 		r := request(i)
-		letters[i], needsQueues = r.letter(), needsQueues || r.Verb.NeedsQueue()
+		letters[i], needsQueues, byID = r.letter(), needsQueues || r.Verb.NeedsQueue(), byID || r.Verb.actsByID()
 		if r.Keys.Lock != first.Lock {
 			locks = n
 		}
 	}
 
-	script := d.Script(locks > 1)
+	script := d.Script(locks > 1, byID)
 	args := append(make([]any, 0, 2*locks+n+8), "evalsha", script.Hash, 0)
 	if withSource {
 		args[0], args[1] = "eval", script.Source

@@ -46,7 +46,7 @@ local function acquire(operation, record)
   if inRestartGrace() then
     return inRestartGrace()
   end
-  dropExpired()
+  beginWrites()
   local lock = readLock()
   local head = advance(lock)
   local token = tokenOf(lock, record)
@@ -88,8 +88,11 @@ local function fence(recordAndToken)
 end
 
 -- Removes a holder or a waiter, and hands over. TOMBSTONE also turns away a late copy of its request.
+-- Its first write is a removal, which a server that is out of memory allows.
 local function release(operation, record)
-  dropExpired()
+  if operation == TOMBSTONE then
+    dropExpired()
+  end
   local lock = readLock()
   local held = tokenOf(lock, record)
   if held then
@@ -109,64 +112,3 @@ local function release(operation, record)
   return held and DONE or GONE
 end
 
-local function actForTicket(operation, ticket)
-  dropExpired()
-  local digest, user, useFor = match(ticket, '^(%w+) (%w+) (%d+)', 41)
-  local lock = readLock()
-  local stored, reply = findHolder(lock, ticket)
-  local record = stored and recordOfTicket(stored, digest)
-  if not record then
-    return stored and GONE or reply
-  elseif operation == EXTEND_TICKET and isRevoked(lock, record) then
-    return REVOKED
-  end
-  local usedByUser, usedByAnother = usersOf(record, user)
-  if usedByAnother and (operation == RELEASE_TICKET or useFor ~= '0') then
-    return BUSY
-  elseif usedByUser or useFor ~= '0' then
-    setUse(record, user, tonumber(useFor))
-  end
-  if operation == RELEASE_TICKET then
-    return release(operation, record)
-  end
-  extend(record)
-  return tokenOf(lock, record)
-end
-
-local function perform(operation, record)
-  if operation == RENEW then
-    return renew(record)
-  elseif operation == RESERVE then
-    local outcome = renew(record)
-    return outcome == DONE and nextToken() or outcome
-  elseif operation == FENCE then
-    return fence(record)
-  elseif operation == RELEASE or operation == TOMBSTONE then
-    return release(operation, record)
-  elseif operation == INSPECT then
-    return inspect(record)
-  elseif operation == REVOKE then
-    return revoke(record)
-  elseif operation == EXTEND_TICKET or operation == RELEASE_TICKET then
-    return actForTicket(operation, record)
-  end
-  return acquire(operation, record)
-end
-
-operations = string.lower(operations)
-for i = 1, n do
-  if not replies[i] then
-    turnTo(i)
-    steps, unfinished = math.max(steps, 1), false
-    local ok, reply = pcall(perform, byte(operations, i), ARGV[i + 1])
-    if not ok then
-      reply = type(reply) == 'table' and reply.err or tostring(reply)
-      if find(reply, 'READONLY', 1, true) then
-        -- Failing the whole call makes the client drop its connection to a replica.
-        return redis.error_reply("READONLY You can't write against a read only replica.")
-      end
-    end
-    replies[i] = reply
-  end
-end
-return finish()

@@ -1,13 +1,16 @@
 -- A lock's queue is a sorted set with two members for each waiter: its record,
 -- scored by its arrival, and its id, scored by its expiry in ms, negated. A
--- record without its id is dead, and is dropped when it reaches the head.
+-- record whose id has expired is dead, and is dropped when it reaches the head.
 --
 -- "-<id>", scored like an id, is a tombstone: it turns away a request that
 -- arrives after its own release.
 
--- Every operation on a queue starts here. That makes its first write one that a
--- server out of memory allows, so a release can still hand over. It drops only
--- a few, but more than an operation adds.
+-- A server that is out of memory allows this as a script's first write, and then the rest.
+local function beginWrites()
+  redis.call('ZREM', KEYS[2], '')
+end
+
+-- Comes before whatever adds a member that only its expiry removes. It drops a few, but more than are added.
 local function dropExpired()
   local expired = redis.call('ZRANGEBYSCORE', KEYS[2], digits(-now()), '0', 'LIMIT', '0', '8')
   redis.call('ZREM', KEYS[2], '', unpack(expired))

@@ -37,3 +37,27 @@ local function setUse(record, user, ms)
   end
 end
 
+local function actForTicket(operation, ticket)
+  dropExpired()
+  local digest, user, useFor = match(ticket, '^(%w+) (%w+) (%d+)', 41)
+  local lock = readLock()
+  local stored, reply = findHolder(lock, ticket)
+  local record = stored and recordOfTicket(stored, digest)
+  if not record then
+    return stored and GONE or reply
+  elseif operation == EXTEND_TICKET and isRevoked(lock, record) then
+    return REVOKED
+  end
+  local usedByUser, usedByAnother = usersOf(record, user)
+  if usedByAnother and (operation == RELEASE_TICKET or useFor ~= '0') then
+    return BUSY
+  elseif usedByUser or useFor ~= '0' then
+    setUse(record, user, tonumber(useFor))
+  end
+  if operation == RELEASE_TICKET then
+    return release(operation, record)
+  end
+  extend(record)
+  return tokenOf(lock, record)
+end
+
