@@ -16,6 +16,7 @@ import (
 // A key is any case-sensitive string of 1 to 1,024 bytes that does not start
 // with "dlock:". Callers are served in order of arrival, except on a Redlock,
 // which has no queue: its waiters try again at random, and one can starve.
+// [WithLocalHandoff] lets a client's own callers go first for a while.
 type Locker struct {
 	client *Client
 	keys   []string // sorted and distinct
@@ -154,7 +155,7 @@ func (l *Locker) Lock(ctx context.Context) (*Lease, error) {
 
 // TryLock is like Lock, but fails with [ErrBusy] rather than wait for a holder,
 // and with [ErrUnavailable] rather than wait out an outage. It never overtakes
-// a caller that is waiting, except on a Redlock.
+// a caller that is waiting, except on a Redlock or by [WithLocalHandoff].
 func (l *Locker) TryLock(ctx context.Context) (*Lease, error) {
 	return l.acquire(ctx, false)
 }

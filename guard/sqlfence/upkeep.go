@@ -37,7 +37,7 @@ func (d Dialect) Install(ctx context.Context, db *sql.DB) error {
 }
 
 // Reset forgets every token and their domain, for a move to a backend whose
-// tokens do not follow on from the old one's. It would also admit a stale
+// tokens do not follow on from the old one's, or after they have fallen. It would also admit a stale
 // holder of the old backend, so stop all of those first, and any pruning.
 func (d Dialect) Reset(ctx context.Context, db *sql.DB) error {
 	return wrap("reset", execTogether(ctx, db, []string{"DELETE FROM dlock_fences", "DELETE FROM dlock_fence_state"}))

@@ -37,6 +37,7 @@ need_servers() {
   need pgbouncer pgbouncer "brew install pgbouncer"
   need nutcracker nutcracker "brew install nutcracker"
   need nginx nginx "brew install nginx"
+  need cc build-essential "xcode-select --install"
   need curl curl "brew install curl"
   need python3 python3 "brew install python"
   need npm npm "brew install node"

@@ -15,9 +15,9 @@ import (
 
 const resetHelp = `Forget the fencing tokens that a database has seen.
 
-Do this once after moving the locks to or from ZooKeeper, or after ZooKeeper has
-lost its data: its tokens cannot be compared with earlier ones. First stop every
-instance that uses the old backend, since a reset would admit their leases too.`
+Do this once after moving the locks to or from ZooKeeper, whose tokens cannot be
+compared with others, or when an error says that the tokens have fallen. First
+stop every instance, since a reset would admit their stale leases too.`
 
 const pruneHelp = `Delete the fencing rows of locks that are no longer used.
 
