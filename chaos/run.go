@@ -161,7 +161,7 @@ func (r *run) finish() *history.History {
 		w.tell(plan.Rest)
 	}
 	for _, w := range r.workers {
-		testenv.OK(r, w.AwaitOutput(plan.Idle))
+		testenv.OK(r, w.AwaitOutput("\n"+plan.Idle+"\n")) // a driver may log the word too
 	}
 	r.store.catchUp()
 	leftovers := r.store.leftovers()

@@ -74,7 +74,14 @@ func (l *lock) tick(now int64) {
 		}
 	}
 	if l.now >= l.nextExpiry {
-		l.remove(func(m *member) bool { return m.expires <= l.now })
+		l.claims = slices.DeleteFunc(l.claims, func(m *member) bool {
+			if m.expires <= l.now {
+				l.forget(m)
+			}
+			return m.expires <= l.now
+		})
+		l.nextExpiry = l.firstExpiry()
+		l.advance()
 	}
 }
 
@@ -163,10 +170,14 @@ func (l *lock) leave(id string, tombstone int64) (found bool) {
 		l.bury(id, l.now+tombstone)
 	}
 	leaving := l.byID[id]
-	if leaving != nil {
-		l.remove(func(m *member) bool { return m == leaving })
+	if leaving == nil {
+		return false
 	}
-	return leaving != nil
+	i := slices.Index(l.claims, leaving) // near the start, so that a crowd's leaving is soon replayed
+	l.claims = slices.Delete(l.claims, i, i+1)
+	l.forget(leaving)
+	l.advance()
+	return true
 }
 
 func (l *lock) bury(id string, until int64) {
@@ -185,20 +196,13 @@ func (l *lock) revoke(id string) (found bool) {
 	return m != nil && m.revoked
 }
 
-func (l *lock) remove(goes func(*member) bool) {
-	l.claims = slices.DeleteFunc(l.claims, func(m *member) bool {
-		if !goes(m) {
-			return false
-		}
-		delete(l.byID, m.id)
-		l.bytes -= m.bytes()
-		if m.token != 0 {
-			l.holders--
-		}
-		return true
-	})
-	l.nextExpiry = l.firstExpiry()
-	l.advance()
+// forget is for a member that is being taken out of claims.
+func (l *lock) forget(m *member) {
+	delete(l.byID, m.id)
+	l.bytes -= m.bytes()
+	if m.token != 0 {
+		l.holders--
+	}
 }
 
 func (l *lock) firstExpiry() int64 {

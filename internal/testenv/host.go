@@ -92,7 +92,8 @@ func (n *Network) AddHost(ports ...int) *Host {
 
 func (h *Host) routeTo(other *Host) (links []*Proxy) {
 	for _, port := range other.ports {
-		proxy := NewProxy(h.network, loopback(port))
+		// A ZooKeeper follower would try again if its new leader refused it, but gives up if that hangs up.
+		proxy := newProxy(h.network, loopback(port), 3*time.Second)
 		h.write(routesAt+2*port, binary.NativeEndian.AppendUint16(nil, netip.MustParseAddrPort(proxy.Addr).Port()))
 		links = append(links, proxy)
 	}

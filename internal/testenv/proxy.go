@@ -15,10 +15,11 @@ import (
 type Proxy struct {
 	Addr string
 
-	upstream string
-	life     context.Context
-	rule     atomic.Pointer[Rule]
-	pumps    parallel.Group
+	upstream  string
+	redialFor time.Duration // while the server refuses
+	life      context.Context
+	rule      atomic.Pointer[Rule]
+	pumps     parallel.Group
 }
 
 // A Rule sees each chunk before it is forwarded, and reports whether it should
@@ -60,12 +61,17 @@ func (c *Chunk) Delay(d time.Duration) {
 // NewProxy starts a proxy to the server at upstream, for the length of the test.
 func NewProxy(t testing.TB, upstream string) *Proxy {
 	t.Helper()
+	return newProxy(t, upstream, 0)
+}
+
+func newProxy(t testing.TB, upstream string, redialFor time.Duration) *Proxy {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	life, stop := context.WithCancel(context.Background())
-	p := &Proxy{Addr: listener.Addr().String(), upstream: upstream, life: life}
+	p := &Proxy{Addr: listener.Addr().String(), upstream: upstream, redialFor: redialFor, life: life}
 	p.pumps.Go(func() {
 		for {
 			client, err := listener.Accept()
@@ -133,6 +139,10 @@ func Sever(c *Chunk) (forward bool) {
 
 func (p *Proxy) serve(client net.Conn) {
 	server, err := net.Dial("tcp", p.upstream)
+	for end := time.Now().Add(p.redialFor); err != nil && p.life.Err() == nil && time.Now().Before(end); {
+		time.Sleep(20 * time.Millisecond)
+		server, err = net.Dial("tcp", p.upstream)
+	}
 	if err != nil {
 		_ = client.Close()
 		return

@@ -38,7 +38,7 @@ func (c Clocks) Run(t *testing.T) {
 // Each client is new, and so has seen no token before.
 func (c Clocks) tokensRise(t *testing.T) {
 	var last *dlock.Lease
-	for _, step := range []time.Duration{0, 24 * time.Hour, -24 * time.Hour, -time.Hour, 0, time.Hour} {
+	for _, step := range []time.Duration{0, -time.Hour, 0, time.Hour, 24 * time.Hour, -24 * time.Hour} {
 		c.Step(step)
 		next := Wait(t.Context(), c.NewClient(clockTTL).Mutex("rises")).Lease(t)
 		if last != nil {
