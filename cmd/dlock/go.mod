@@ -7,7 +7,7 @@ require (
 	github.com/creack/pty v1.1.24
 	github.com/getkin/kin-openapi v0.154.0
 	github.com/gin-gonic/gin v1.13.0
-	github.com/go-dlock/dlock v0.0.0-20261230074240-9bfd7595fb8e
+	github.com/go-dlock/dlock v0.0.0-20261230101157-e29616a7623c
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/gofrs/flock v0.13.2
 	github.com/google/uuid v1.6.0
@@ -28,8 +28,7 @@ require (
 
 require (
 	github.com/go-zookeeper/zk v1.0.4 // indirect
-	golang.org/x/sys v0.51.0 // indirect
-	golang.org/x/time v0.16.0 // indirect
+	golang.org/x/sys v0.51.0
 )
 
 require (
