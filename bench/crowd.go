@@ -83,7 +83,7 @@ func crowdOn(ctx context.Context, url string, servers []*redis.Client) (figures,
 		readers.Go(func() {
 			if lease, err := reader.Lock(waiting); err == nil {
 				entered.Add(1)
-				lease.UnlockAsync()
+				_ = lease.UnlockAsync() // only the other leases count
 			} else if waiting.Err() == nil {
 				refused.Add(1)
 			}
