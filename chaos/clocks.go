@@ -20,7 +20,7 @@ func (s *store) withClocks(leap history.Effect, hosts ...*testenv.Host) *store {
 		wrongClock("a clock an hour back", -time.Hour, leap, one),
 		wrongClock("every clock an hour back", -time.Hour, leap, all),
 		wrongClock("a clock a day ahead", day, leap, one),
-		drift("a fast clock", +1), drift("a slow clock", -1))
+		drift("a fast clock", +3), drift("a slow clock", -3))
 	return s
 }
 
@@ -46,8 +46,8 @@ func wrongClock(name string, by time.Duration, leap history.Effect, choose func(
 	})
 }
 
-// drift is by 3%, in small steps. A lease allows for 5%.
-func drift(name string, sign time.Duration) fault {
+// drift goes in small steps. A lease allows for 5%.
+func drift(name string, percent int) fault {
 	const every = 10 * time.Millisecond
 	return ofStore(name, history.Harmless, func(r *run) func() {
 		host, stop := pick(r, r.store.clocks), make(chan struct{})
@@ -55,7 +55,7 @@ func drift(name string, sign time.Duration) fault {
 			for ticks := time.Tick(every); ; {
 				select {
 				case <-ticks:
-					host.StepClock(sign * every * 3 / 100)
+					host.StepClock(every * time.Duration(percent) / 100)
 				case <-stop:
 					return
 				}
