@@ -22,11 +22,11 @@ import (
 const crowd = 1300
 
 // plant has a crowd of readers ask for "k". No client renews them, or hears their messages.
-func (r *rig) plant(ttl time.Duration) (records []protocol.Record) {
+func (r *rig) plant() (records []protocol.Record) {
 	for range crowd / 100 {
 		requests := make([]protocol.Request, 100)
 		for i := range requests {
-			requests[i] = protocol.Request{Verb: protocol.Acquire, Record: protocol.NewRecorder().NewRecord(&driver.Request{Mode: driver.Shared, TTL: ttl}, nil)}
+			requests[i] = protocol.Request{Verb: protocol.Acquire, Record: protocol.NewRecorder().NewRecord(&driver.Request{Mode: driver.Shared, TTL: longTTL}, nil)}
 			records = append(records, requests[i].Record)
 		}
 		r.perform(requests...)
@@ -61,7 +61,7 @@ func TestReadersEnterInSteps(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	writer := locktest.Take(t, r.client(longTTL).Mutex("k"))
-	r.plant(longTTL)
+	r.plant()
 	testenv.OK(t, writer.Unlock())
 	testenv.Equal(t, "left waiting by the release", r.waiters("k"), crowd-100)
 
@@ -92,7 +92,7 @@ func TestDeadCrowdIsDroppedInStepsAndMakesNoLockBusy(t *testing.T) {
 			first = client.RWMutex("k").Reader()
 		}
 		lease := locktest.Take(t, first)
-		r.plant(longTTL)
+		r.plant()
 		key := "lock:k"
 		if !deadHolders {
 			key = queueOf(key)
@@ -111,10 +111,10 @@ func TestCrowdIsInspectedInPages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	client := r.client(longTTL)
-	holders := r.plant(longTTL)
+	holders := r.plant()
 	ticket := locktest.TakeTicket(t, client.RWMutex("k").Reader())
 	r.enqueue("k", client.Mutex("k"))
-	waiters := r.plant(longTTL)
+	waiters := r.plant()
 	first := r.perform(protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion}, protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion})
 	testenv.Equal(t, "one script's share", fmt.Sprint(len(first[0].Page.Holders), len(first[0].Page.Waiters), first[1].Outcome), fmt.Sprint(500, 500, protocol.Again))
 
@@ -132,7 +132,7 @@ func TestLaterPagesAddNoHolderToAMutex(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	locktest.Take(t, r.client(longTTL).Mutex("k"))
-	r.plant(longTTL)
+	r.plant()
 	first := r.perform(protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion})[0]
 	second := r.perform(protocol.Request{Verb: protocol.Inspect, Record: protocol.RecordVersion + first.Cursor})[0]
 	testenv.Equal(t, "holders on each page", fmt.Sprint(len(first.Page.Holders), len(second.Page.Holders)), "1 0")

@@ -35,7 +35,7 @@ func newStarter(cmd *exec.Cmd) (*starter, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer syscall.Close(ends[1])
+	defer os.NewFile(uintptr(ends[1]), starterName).Close()
 	syscall.CloseOnExec(ends[0])
 	s := &starter{path: cmd.Path, link: os.NewFile(uintptr(ends[0]), starterName)}
 	cmd.Path, cmd.Args = self, slices.Concat([]string{starterName, strconv.Itoa(ends[1]), cmd.Path}, cmd.Args)
