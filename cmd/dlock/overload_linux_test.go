@@ -65,7 +65,7 @@ func TestFallenTokensAreShownUntilTheFenceIsReset(t *testing.T) {
 
 	_, err := sqltest.Open(t, filepath.Join(f.dir, "dlock.db")).ExecContext(t.Context(), "UPDATE dlock_fences SET token = token + 86400000000")
 	testenv.OK(t, err)
-	testenv.Contains(t, in.want(http.StatusInternalServerError, "POST", "/orders", oneTea), "tokens have fallen", "dlock fence reset")
+	testenv.Contains(t, in.want(http.StatusServiceUnavailable, "POST", "/orders", oneTea), "tokens have fallen", "dlock fence reset")
 	testenv.Contains(t, in.awaitReadiness(http.StatusServiceUnavailable), "tokens have fallen")
 	doctor(1, "dlock fence reset")
 

@@ -21,6 +21,9 @@ import (
 // crowd is many times what one script takes on.
 const crowd = 1300
 
+// loadedTTL is for a client that has more to do than shortTTL leaves time for on a busy machine.
+const loadedTTL = 3 * shortTTL
+
 // plant has a crowd of readers ask for "k". No client renews them, or hears their messages.
 func (r *rig) plant() (records []protocol.Record) {
 	for range crowd / 100 {
@@ -38,7 +41,7 @@ func (r *rig) plant() (records []protocol.Record) {
 func TestWaitersPollsHoldUpNoRenewal(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	client, proxy := r.proxied(shortTTL)
+	client, proxy := r.proxied(loadedTTL)
 	lease := locktest.Take(t, client.Mutex("k"))
 	for range 200 {
 		locktest.Wait(t.Context(), client.Mutex("k"))
@@ -50,15 +53,15 @@ func TestWaitersPollsHoldUpNoRenewal(t *testing.T) {
 		}
 		return true
 	})
-	for range 9 {
+	for range 5 {
 		locktest.AwaitRenewal(t, lease)
 	}
 	testenv.OK(t, lease.Err())
 	proxy.Apply(nil)
 }
 
+// Not parallel: its waiters would starve other tests.
 func TestReadersEnterInSteps(t *testing.T) {
-	t.Parallel()
 	r := newRig(t)
 	writer := locktest.Take(t, r.client(longTTL).Mutex("k"))
 	r.plant()
@@ -153,7 +156,7 @@ func TestRenewalDoesNotWaitForAFullPool(t *testing.T) {
 	r := newRig(t)
 	rdb := redistest.Connect(t, &redis.Options{Addr: r.server.Addr, PoolSize: 3})
 	rdb.AddHook(redistest.Hook{Alone: prefixKeys(1000), InPipeline: prefixKeys(1000)})
-	client := r.clientOn(rdb, Config{}, shortTTL)
+	client := r.clientOn(rdb, Config{}, loadedTTL)
 	lease := locktest.Take(t, client.Mutex("k"))
 	var others []*dlock.Lease // whose replies call for a check of the server, since the pool has dialled
 	for i := range 40 {

@@ -56,7 +56,11 @@ func ProblemFor(err error) *problem.Details {
 		return webapi.NewProblem(http.StatusConflict, typeWrongState, "The record does not allow that now", err.Error())
 	case errors.Is(err, api.ErrKeyReused):
 		return webapi.NewProblem(http.StatusUnprocessableEntity, problem.TypeKeyReused, "The Idempotency-Key was used for another request", "Nothing was done. Use a new key for each new request.")
-	case errors.Is(err, sqlfence.ErrDomain), errors.Is(err, fencedtx.ErrFallen):
+	case errors.Is(err, fencedtx.ErrFallen):
+		p := webapi.ProblemFor(err)
+		p.Detail = "Nothing was done: " + fencedtx.ErrFallen.Error() + "."
+		return p
+	case errors.Is(err, sqlfence.ErrDomain):
 		return webapi.NewProblem(http.StatusInternalServerError, problem.TypeMisconfigured, "The server is set up wrongly", err.Error()) // the error names the remedy, and holds no secret
 	case errors.As(err, new(*dlock.Error)) && !errors.Is(err, api.ErrUnconfirmed):
 	case errors.Is(err, api.ErrUnavailable), errors.Is(err, api.ErrUnconfirmed), errors.Is(err, context.Canceled):
