@@ -33,11 +33,13 @@ var backends = map[string]func(*testing.T) string{
 	"SQLite":     func(t *testing.T) string { return "sqlite://" + filepath.Join(t.TempDir(), "a b@c.db") },
 }
 
+// ZooKeeper goes first and alone. Beside many commands it answers too slowly for the doctor's time limits.
 func TestEveryBackendBehavesTheSame(t *testing.T) {
-	t.Parallel()
 	for name, start := range backends {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			if name != "ZooKeeper" {
+				t.Parallel()
+			}
 			url := start(t)
 			t.Run("run", func(t *testing.T) { commandsTakeTurns(t, url) })
 			t.Run("operate", func(t *testing.T) { operatorFreesAStuckLock(t, url) })
@@ -47,6 +49,7 @@ func TestEveryBackendBehavesTheSame(t *testing.T) {
 			}
 		})
 	}
+	t.Parallel() // the others run beside the rest of the tests
 }
 
 func commandsTakeTurns(t *testing.T, url string) {

@@ -216,6 +216,7 @@ func TestStoppingTheSchedulerEndsARun(t *testing.T) {
 			time.Sleep(61 * time.Minute)
 			testenv.OK(t, stop(jobs.Cron))
 			testenv.Equal(t, "it has ended", ended, true)
+			time.Sleep(time.Second) // gocron answers before it notes that it has stopped, and would wait for a second answer
 		})
 	}
 }
