@@ -51,7 +51,7 @@ func (h *History) Check(p Promises) (found []Violation) {
 	for key, leases := range byKey {
 		found = slices.Concat(found, overlaps(key, leases, excludes), fallingTokens(key, leases, excludes))
 	}
-	found = slices.Concat(found, h.checkCounter(), h.stalls(byKey, p), h.needlessLosses(), h.checkCalls(p.TTL))
+	found = slices.Concat(found, h.checkCounter(), h.stalls(byKey, p), h.needlessLosses(p.Recovery), h.checkCalls(p.TTL))
 	for _, leftover := range h.Leftovers {
 		found = append(found, Violation{NoLeftovers, leftover})
 	}

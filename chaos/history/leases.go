@@ -69,18 +69,14 @@ func fallingTokens(key string, leases []*Lease, excludes func(*Lease) bool) (fou
 	return found
 }
 
-// needlessLosses finds leases that were lost in a harmless episode, and were granted after the one before it.
-func (h *History) needlessLosses() (found []Violation) {
+// needlessLosses finds leases that were lost though nothing had harmed their worker for as long as it takes to recover.
+func (h *History) needlessLosses(recovery time.Duration) (found []Violation) {
 	for _, l := range h.Leases {
-		if !l.Lost || l.Local {
-			continue
+		explains := func(e Episode) bool {
+			return (e.Effect > Harmless || slices.Contains(e.Victims, l.Worker)) && e.Began <= l.Until && l.Until <= e.Healed.Add(recovery)
 		}
-		i := slices.IndexFunc(h.Episodes, func(e Episode) bool { return e.Healed > l.Granted })
-		if i < 0 {
-			continue
-		}
-		if e := h.Episodes[i]; e.Effect == Harmless && l.Until < e.Healed && !slices.Contains(e.Victims, l.Worker) {
-			found = append(found, violation(LeasesLast, "on %s, %v was lost, with no fault but %q", l.Key, l, e.Faults))
+		if l.Lost && !slices.ContainsFunc(h.Episodes, explains) {
+			found = append(found, violation(LeasesLast, "on %s, %v was lost, and no fault explains that", l.Key, l))
 		}
 	}
 	return found

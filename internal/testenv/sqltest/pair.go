@@ -142,7 +142,8 @@ func StartPostgreSQLPair(t testing.TB) *Pair {
 	p := newPair(t)
 	p.home.initPostgres()
 	start := func(data string, port int) *testenv.Process {
-		return p.home.servePostgres(data, port, "-c", "synchronous_standby_names=*", "-c", "wal_retrieve_retry_interval=100ms", "-c", "wal_keep_size=1GB")
+		// A shutdown waits for a client that is cut off while it connects, until authentication_timeout.
+		return p.home.servePostgres(data, port, "-c", "authentication_timeout=5s", "-c", "synchronous_standby_names=*", "-c", "wal_retrieve_retry_interval=100ms", "-c", "wal_keep_size=1GB")
 	}
 	p.kind = replicator{
 		crash: syscall.SIGQUIT, start: start, builtIn: "postgres", url: postgresURL,
