@@ -73,6 +73,13 @@ func replicatedFaults(shards []shard, rejoin func(old, promoted node)) []fault {
 
 func newReplicatedStore(t testing.TB, kind plan.Kind, addrs []string, shards []shard, agrees func() bool) *store {
 	s := newRedisStore(t, plan.Store{Kind: kind, Addrs: addrs, Replicas: 1, RestartGrace: plan.TTL}, slices.Concat(shards...))
+	s.primaries = func() (addrs string) {
+		for _, shard := range shards {
+			primary, _ := shard.roles()
+			addrs += primary.Addr + " "
+		}
+		return addrs
+	}
 	areUp := s.isHealthy
 	s.isHealthy = func() bool {
 		return areUp() && !slices.ContainsFunc(shards, func(s shard) bool { return !s.isInStep() }) && agrees()

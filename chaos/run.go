@@ -99,7 +99,7 @@ type injection struct {
 
 // episode strikes the injections one after another, heals them all, and lets the workers recover.
 func (r *run) episode(length time.Duration, injections ...injection) {
-	e := history.Episode{Began: history.Now()}
+	e, failedOver := history.Episode{Began: history.Now()}, r.store.watchPrimaries()
 	var heals []func()
 	for _, b := range injections {
 		time.Sleep(r.upTo(200 * time.Millisecond))
@@ -116,6 +116,9 @@ func (r *run) episode(length time.Duration, injections ...injection) {
 	}
 	r.store.awaitHealth()
 	e.Healed = history.Now()
+	if failedOver() { // as a sentinel may decide when its connections are killed
+		e.Effect = max(e.Effect, history.LosesRecords)
+	}
 	r.awaitGrants(e.Healed, 3*recovery) // the check says if it was late
 	r.record(func(h *history.History) { h.Episodes = append(h.Episodes, e) })
 	time.Sleep(r.upTo(time.Second))

@@ -24,9 +24,19 @@ type store struct {
 	// isHealthy judges by the servers' own word, and never by dlock's.
 	isHealthy func() bool
 	leftovers func() []string
+	primaries func() string // nil unless the servers can fail over by themselves
 }
 
 func (s *store) awaitHealth() { testenv.Await(s.t, "the store has healed", s.isHealthy) }
+
+// watchPrimaries returns a function that reports whether there has been a failover since.
+func (s *store) watchPrimaries() (changed func() bool) {
+	if s.primaries == nil {
+		return func() bool { return false }
+	}
+	before := s.primaries()
+	return func() bool { return s.primaries() != before }
+}
 
 var topologies = []struct {
 	name     string

@@ -12,7 +12,7 @@ import (
 // A package may import those of its own layer, and of later ones.
 var layers = []string{
 	`^cmd/dlock$`, `^cmd/dlock/internal/cli`, `^cmd/dlock/internal/admin`, `^cmd/dlock/internal/(leases|shop|demoapps)`,
-	`^cmd/dlock/internal/access`, `^cmd/dlock/internal/(database|httpapi)`, `^cmd/`, `^internal/(testenv|supervise|display)`,
+	`^cmd/dlock/internal/access`, `^cmd/dlock/internal/(database|httpapi)`, `^cmd/`, `^internal/(testenv|supervise)`,
 	`^console`, `^internal/lockconsole`, `^internal/(webapi|lockview)`, `^(middleware|observe)/`, `^guard/`, `^internal/(trywait|fencedtx)`, `^driver/drivertest`, `^$`, `^driver/`, `^internal/`, `^driver$`,
 }
 

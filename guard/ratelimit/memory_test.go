@@ -1,3 +1,6 @@
+// The race detector would make this take half a minute of both cores, and starve the other packages' timed tests.
+//go:build !race
+
 package ratelimit_test
 
 import (
