@@ -34,6 +34,7 @@ type Chunk struct {
 
 	life   context.Context
 	client net.Conn
+	hungUp bool
 }
 
 // Connection is the same for the chunks of one connection, and for no others.
@@ -41,7 +42,10 @@ func (c *Chunk) Connection() net.Conn { return c.client }
 
 // HangUp closes the client's side of the connection. A request that is
 // forwarded afterwards still reaches the server.
-func (c *Chunk) HangUp() { _ = c.client.Close() }
+func (c *Chunk) HangUp() {
+	c.hungUp = true
+	_ = c.client.Close()
+}
 
 // Hold blocks until release is closed or the test ends.
 func (c *Chunk) Hold(release <-chan struct{}) {
@@ -153,31 +157,36 @@ func (p *Proxy) serve(client net.Conn) {
 
 	var request atomic.Pointer[[]byte]
 	request.Store(new([]byte))
+	replies, repliesEnded := context.WithCancel(p.life)
 	p.pumps.Go(func() {
+		defer repliesEnded()
 		p.pump(server, client, func(data []byte) *Chunk {
 			return &Chunk{Data: data, IsReply: true, Request: *request.Load(), life: p.life, client: client}
 		})
 		_ = client.Close()
 	})
-	p.pump(client, server, func(data []byte) *Chunk {
+	if late := p.pump(client, server, func(data []byte) *Chunk {
 		request.Store(&data)
 		return &Chunk{Data: data, Request: data, life: p.life, client: client}
-	})
+	}); late {
+		<-replies.Done() // a pooler would drop the request if it saw the connection close before the answer
+	}
 }
 
-func (p *Proxy) pump(from, to net.Conn, newChunk func([]byte) *Chunk) {
+// pump reports whether it ended by forwarding a chunk whose rule had hung up.
+func (p *Proxy) pump(from, to net.Conn, newChunk func([]byte) *Chunk) (late bool) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
-			return
+			return false
 		}
 		chunk := newChunk(bytes.Clone(buffer[:n]))
 		if rule := p.rule.Load(); rule != nil && *rule != nil && !(*rule)(chunk) {
 			continue
 		}
-		if _, err := to.Write(chunk.Data); err != nil {
-			return
+		if _, err := to.Write(chunk.Data); err != nil || chunk.hungUp {
+			return err == nil
 		}
 	}
 }
