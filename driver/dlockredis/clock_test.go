@@ -137,3 +137,17 @@ func TestRestartGraceThroughAStepBack(t *testing.T) {
 	locktest.Wait(t.Context(), known.Mutex("k")).Lease(t)
 	testenv.Equal(t, "it waited out the grace", time.Since(restarted) >= grace, true)
 }
+
+func TestDeadHolderExpiresWhileANewClientWaitsOutTheGrace(t *testing.T) {
+	t.Parallel()
+	r, step := newClockRig(t)
+	newClient := func(cfg Config) *dlock.Client {
+		return r.clientOn(redistest.Connect(t, &redis.Options{Addr: r.server.Addr}), cfg, time.Minute)
+	}
+	locktest.TakeTicket(t, newClient(Config{}).Mutex("k")) // which nobody renews
+	step(-time.Hour)
+	_, err := newClient(Config{RestartGrace: time.Minute}).Mutex("k").TryLock(t.Context())
+	testenv.Is(t, err, dlock.ErrUnavailable)
+	left := r.rdb.PTTL(t.Context(), "lock:k").Val()
+	testenv.Equal(t, "it has at most its TTL left", left > 0 && left <= time.Minute, true)
+}

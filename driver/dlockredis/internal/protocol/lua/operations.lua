@@ -43,12 +43,13 @@ end
 -- ACQUIRE and TRY create the claim if need be; POLL never does. All three renew
 -- it if it exists.
 local function acquire(operation, record)
-  if inRestartGrace() then
-    return inRestartGrace()
-  end
   beginWrites()
   local lock = readLock()
   local head = advance(lock)
+  if inRestartGrace() then
+    cutHolders(lock, ttlOf(record)) -- after a step back, the dead then expire during the grace, and not after it
+    return inRestartGrace()
+  end
   local token = tokenOf(lock, record)
   if token and isRevoked(lock, record) then
     return GONE -- its client never heard of the grant, and starts again
