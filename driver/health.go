@@ -19,6 +19,10 @@ type Finding struct {
 	Severity Severity
 	Detail   string // what was found
 	Fix      string // what to do about it; empty if it is Healthy
+
+	// For a translation, Code and FixCode name the wording of Detail and Fix, and Values
+	// has what goes into them, encoded as a URL's query. A backend may leave them empty.
+	Code, FixCode, Values string
 }
 
 // Severity says how much a Finding matters.

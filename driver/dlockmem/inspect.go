@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-dlock/dlock/driver"
+	"github.com/go-dlock/dlock/internal/findings"
+	"github.com/go-dlock/dlock/internal/message"
 )
 
 // Keys implements [driver.Inspector].
@@ -103,8 +105,8 @@ func (b *Backend) holder(key, id string) *claim {
 
 // Diagnose implements [driver.Diagnoser].
 func (*Backend) Diagnose(context.Context) []driver.Finding {
-	return []driver.Finding{{
-		Check: "sharing", Severity: driver.Warning, Detail: "locks are in memory, and exclude no other process",
-		Fix: "before you run a second instance, move to Redis, a SQL database or ZooKeeper",
-	}}
+	var r findings.Report
+	r.Warn("sharing", message.New("in-memory", "locks are in memory, and exclude no other process"),
+		message.New("fix-share", "before you run a second instance, move to Redis, a SQL database or ZooKeeper"))
+	return r.Findings
 }

@@ -16,6 +16,7 @@ func Diagnose(t testing.TB, client *dlock.Client) string {
 	testenv.OK(t, err)
 	var text strings.Builder
 	for _, f := range findings {
+		testenv.Equal(t, f.Detail+" has its codes", f.Code != "" && (f.Fix == "") == (f.FixCode == ""), true)
 		fmt.Fprintf(&text, "%v %s: %s; %s\n", f.Severity, f.Check, f.Detail, f.Fix)
 	}
 	return text.String()

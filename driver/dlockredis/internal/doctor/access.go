@@ -12,34 +12,36 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/driverkit"
+	"github.com/go-dlock/dlock/internal/findings"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
 // A diagnosis is what is found about one primary.
 type diagnosis struct {
-	driverkit.Report
+	findings.Report
 	store  *store.Store
 	server *transport.Server
 
 	keys   []string // for trials; they are on this server
 	runID  string
-	works  bool     // it has granted a lock
-	denied []string // what the user may not do, though locks work without it
+	works  bool              // it has granted a lock
+	denied []message.Message // what the user may not do, though locks work without it
 }
 
 func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *diagnosis {
-	d := &diagnosis{Report: driverkit.Report{Server: "primary"}, store: s, server: server}
+	d := &diagnosis{Report: findings.Report{Server: "primary"}, store: s, server: server}
 	if addr, fixed := server.Addr(); fixed {
 		d.Server = addr
 	}
 	if err := d.ping(); transport.IsPermissionError(err) {
-		d.denied = append(d.denied, "PING, so subscriptions lapse, and hand-over and revocation are slower")
+		d.denied = append(d.denied, message.New("no-ping", "it refuses PING, so subscriptions lapse, and hand-over and revocation are slower"))
 	} else if err != nil {
 		explained := rediscall.Explain(server.Deadline.Context(), server.Client, err)
-		d.Danger("reachability", explained.Error(), reachabilityFix(explained))
+		d.Danger("reachability", message.Cause(explained), reachabilityFix(explained))
 		return d
 	}
-	d.OK("reachability", "it answers")
+	d.OK("reachability", findings.Answers)
 	if d.denied == nil {
 		d.Latency(d.ping)
 	}
@@ -49,7 +51,7 @@ func diagnose(ctx context.Context, s *store.Store, server *transport.Server) *di
 		d.runID = info.Item("Server", "run_id")
 		d.checkSettings(ctx, info)
 	} else {
-		d.denied = append(d.denied, "INFO, so its version, eviction policy, persistence and replicas are unknown")
+		d.denied = append(d.denied, message.New("no-info", "it refuses INFO, so its version, eviction policy, persistence and replicas are unknown"))
 	}
 	d.checkAccess(ctx)
 	return d
@@ -59,40 +61,41 @@ func (d *diagnosis) ping() error {
 	return d.server.Process(redis.NewStatusCmd(context.Background(), "ping"))
 }
 
-const unfitFix = "do as the detail says; docs/hosted.md has each provider's settings"
+var unfitFix = message.New("fix-unfit", "do as the detail says; docs/hosted.md has each provider's settings")
 
-func reachabilityFix(err error) string {
+func reachabilityFix(err error) message.Message {
 	if errors.Is(err, rediscall.ErrUnfit) {
 		return unfitFix
 	}
 	if transport.IsAtMaxClients(err) {
-		return "raise maxclients, or make the applications' pools smaller"
+		return message.New("fix-maxclients", "raise maxclients, or make the applications' pools smaller")
 	}
 	if transport.IsAuthError(err) {
-		return "give the right user and password, percent-encoded if they are in a URL"
+		return message.New("fix-password", "give the right user and password, percent-encoded if they are in a URL")
 	}
-	return "check that the server is up, its address, the firewall, and whether it wants TLS"
+	return message.New("fix-redis-address", "check that the server is up, its address, the firewall, and whether it wants TLS")
 }
 
-const permissionsFix = "give the user the ACL in docs/backends.md, with your prefix"
+var permissionsFix = message.New("fix-acl", "give the user the ACL in docs/backends.md, with your prefix")
 
 func (d *diagnosis) checkAccess(ctx context.Context) {
 	if len(d.keys) == 0 {
-		d.OK("locking", "no lock's key falls in this server's slots")
+		d.OK("locking", message.New("no-slots", "no lock's key falls in this server's slots"))
 		return
 	}
 	switch err := d.rehearse(ctx); {
 	case errors.Is(err, driverkit.ErrNotExclusive):
-		d.Danger("exclusion", strings.ReplaceAll(err.Error(), "\n", ": "), "leave Endpoint (endpoint= in a URL) unset; if it is, give the locks one Redis server of their own")
+		d.Danger("exclusion", message.Cause(errors.New(strings.ReplaceAll(err.Error(), "\n", ": "))),
+			message.New("fix-endpoint", "leave Endpoint (endpoint= in a URL) unset; if it is, give the locks one Redis server of their own"))
 		return
 	case errors.Is(err, rediscall.ErrUnfit):
-		d.Danger("locking", err.Error(), unfitFix)
+		d.Danger("locking", message.Cause(err), unfitFix)
 		return
 	case isDenial(err):
-		d.Danger("permissions", "locking "+d.store.Backend.Prefix+d.keys[0]+" failed: "+err.Error(), permissionsFix)
+		d.Danger("permissions", message.New("lock-denied", "locking {key} failed: {cause}", d.store.Backend.Prefix+d.keys[0], err), permissionsFix)
 		return
 	case err != nil:
-		d.Danger("locking", err.Error(), "remove that cause; until then, locks fail in the same way")
+		d.Danger("locking", message.Cause(err), findings.RemoveCause)
 	default:
 		d.works = true
 		d.describeEndpoint(ctx)
@@ -100,16 +103,16 @@ func (d *diagnosis) checkAccess(ctx context.Context) {
 	}
 
 	if isDenial(rediscall.Safely(d.tryMessages)) {
-		d.denied = append(d.denied, "messages, so hand-over and revocation are slower")
+		d.denied = append(d.denied, message.New("no-messages", "it refuses messages, so hand-over and revocation are slower"))
 	}
 	if _, _, err := d.server.Scan(0, "*", 1); isDenial(err) {
-		d.denied = append(d.denied, "SCAN, so locks cannot be listed")
+		d.denied = append(d.denied, message.New("no-scan", "it refuses SCAN, so locks cannot be listed"))
 	}
 	for _, what := range d.denied {
-		d.Warn("permissions", "it refuses "+what, permissionsFix)
+		d.Warn("permissions", what, permissionsFix)
 	}
 	if d.denied == nil && d.works {
-		d.OK("permissions", "the user has all that dlock needs")
+		d.OK("permissions", findings.Permitted)
 	}
 }
 

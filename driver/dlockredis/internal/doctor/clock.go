@@ -2,13 +2,13 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
@@ -32,10 +32,10 @@ func (d *diagnosis) checkClock(ctx context.Context) {
 		counter = max(counter, d.highestSlotCounter(ctx))
 	}
 	if lead := time.Until(time.UnixMicro(counter)); lead > protocol.ClocksAgree {
-		d.Warn("tokens", fmt.Sprintf("its counter is %v ahead of this machine's clock, so a loss of data until then can make tokens fall", lead.Round(time.Second)),
-			`put every clock right, and keep the data for that long; if it is lost, run "dlock fence reset"`)
+		d.Warn("tokens", message.New("counter-ahead", "its counter is {by} ahead of this machine's clock, so a loss of data until then can make tokens fall", lead.Round(time.Second)),
+			message.New("fix-counter", `put every clock right, and keep the data for that long; if it is lost, run "dlock fence reset"`))
 	} else {
-		d.OK("tokens", "its counter is not ahead of the clock, so tokens rise through a loss of data")
+		d.OK("tokens", message.New("counter-right", "its counter is not ahead of the clock, so tokens rise through a loss of data"))
 	}
 }
 

@@ -5,7 +5,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +13,16 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/redlock"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/store"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
-	"github.com/go-dlock/dlock/driver/driverkit"
+	"github.com/go-dlock/dlock/internal/findings"
+	"github.com/go-dlock/dlock/internal/message"
 )
 
 // Diagnose checks each primary of s.
 func Diagnose(ctx context.Context, s *store.Store) []driver.Finding {
 	primaries, err := s.Primaries(ctx)
 	if err != nil {
-		var report driverkit.Report
-		report.Danger("reachability", err.Error(), reachabilityFix(err))
+		var report findings.Report
+		report.Danger("reachability", message.Cause(err), reachabilityFix(err))
 		return report.Findings
 	}
 	diagnoses, _ := store.FanOut(ctx, primaries, len(primaries), func(server *transport.Server) (*diagnosis, error) {
@@ -37,22 +37,23 @@ func DiagnoseRedlock(ctx context.Context, r *redlock.Redlock) []driver.Finding {
 	diagnoses, _ := store.FanOut(ctx, r.Members, len(r.Members), func(m *redlock.Member) (*diagnosis, error) {
 		return diagnose(ctx, m.Store, m.Server), nil
 	})
-	var whole driverkit.Report
+	var whole findings.Report
 	working := make(map[string]bool)
 	for i, d := range diagnoses {
 		if d.runID != "" && working[d.runID] {
-			whole.Danger("quorum", d.Server+" is a server that is already listed under another name", "list each server once")
+			whole.Danger("quorum", message.New("listed-twice", "{server} is a server that is already listed under another name", d.Server),
+				message.New("fix-list", "list each server once"))
 		} else if d.works {
 			working[cmp.Or(d.runID, strconv.Itoa(i))] = true
 		}
 	}
-	detail := fmt.Sprintf("%d of %d servers grant locks, and %d must", len(working), len(r.Members), r.Majority)
+	detail := message.New("quorum", "{working} of {servers} servers grant locks, and {needed} must", len(working), len(r.Members), r.Majority)
 	switch {
 	case len(working) < r.Majority:
-		whole.Danger("quorum", detail, "mend the servers above")
+		whole.Danger("quorum", detail, message.New("fix-servers", "mend the servers above"))
 		return append(findingsOf(diagnoses), whole.Findings...)
 	case len(working) < len(r.Members):
-		whole.Warn("quorum", detail, "mend the servers above before another fails")
+		whole.Warn("quorum", detail, message.New("fix-servers-soon", "mend the servers above before another fails"))
 	default:
 		whole.OK("quorum", detail)
 	}
@@ -64,10 +65,10 @@ func DiagnoseRedlock(ctx context.Context, r *redlock.Redlock) []driver.Finding {
 	return append(findingsOf(diagnoses), whole.Findings...)
 }
 
-func findingsOf(diagnoses []*diagnosis) (findings []driver.Finding) {
+func findingsOf(diagnoses []*diagnosis) (all []driver.Finding) {
 	slices.SortStableFunc(diagnoses, func(a, b *diagnosis) int { return strings.Compare(a.Server, b.Server) })
 	for _, d := range diagnoses {
-		findings = append(findings, d.Findings...)
+		all = append(all, d.Findings...)
 	}
-	return findings
+	return all
 }

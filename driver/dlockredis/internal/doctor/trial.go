@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/protocol"
 	"github.com/go-dlock/dlock/driver/dlockredis/internal/transport"
 	"github.com/go-dlock/dlock/driver/driverkit"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/rediscall"
 )
 
@@ -42,7 +43,7 @@ func (d *diagnosis) rehearse(ctx context.Context) error {
 		err = cmp.Or(driverkit.Race(ctx, [2]driver.Backend{holder, rival}, d.keys[1:], ttl), d.compareConnections())
 	}
 	if err == nil {
-		d.Rehearsed(handOver)
+		d.Rehearsed(handOver, driverkit.RacedKeys)
 	}
 	return err
 }
@@ -85,20 +86,20 @@ func (d *diagnosis) tryWith(ctx context.Context, change func(*transport.Settings
 func (d *diagnosis) checkListing(ctx context.Context) {
 	holder := d.store.NewClient(d.store.Backend.Settings)
 	defer holder.Close()
-	const fix = "locks work, but dlock ls and the console cannot show them all; use dlock inspect on one key"
+	fix := message.New("fix-listing", "locks work, but dlock ls and the console cannot show them all; use dlock inspect on one key")
 	switch missing, err := driverkit.Unlisted(ctx, holder, d.keys[:16], cmp.Or(d.store.Backend.RestartGrace, trialTTL)); {
 	case err != nil:
-		d.Warn("listing", "it fails: "+err.Error(), fix)
+		d.Warn("listing", message.New("fails", "it fails: {cause}", err), fix)
 	case missing > 0:
-		d.Warn("listing", "SCAN leaves out some of the locks", fix)
+		d.Warn("listing", message.New("partial-scan", "SCAN leaves out some of the locks"), fix)
 	}
 }
 
-var endpoints = map[transport.Endpoint]string{
-	transport.Single:  "one server has all the keys, so many locks share a script",
-	transport.Proxy:   "it is taken for a proxy that routes by the first key, so each lock has a script of its own, and waiters poll",
-	transport.Slots:   "it enforces Cluster slots, so each lock has a script of its own, and waiters poll",
-	transport.Cluster: "it is a server of a Cluster, so each lock has a script of its own",
+var endpoints = map[transport.Endpoint]message.Message{
+	transport.Single:  message.New("endpoint-single", "one server has all the keys, so many locks share a script"),
+	transport.Proxy:   message.New("endpoint-proxy", "it is taken for a proxy that routes by the first key, so each lock has a script of its own, and waiters poll"),
+	transport.Slots:   message.New("endpoint-slots", "it enforces Cluster slots, so each lock has a script of its own, and waiters poll"),
+	transport.Cluster: message.New("endpoint-cluster", "it is a server of a Cluster, so each lock has a script of its own"),
 }
 
 func (d *diagnosis) describeEndpoint(ctx context.Context) {
@@ -107,11 +108,10 @@ func (d *diagnosis) describeEndpoint(ctx context.Context) {
 	if failure != nil {
 		return
 	}
-	detail := endpoints[p.Endpoint]
+	d.OK("endpoint", endpoints[p.Endpoint])
 	if p.HookPrefix != "" {
-		detail += "; a go-redis hook puts " + p.HookPrefix + " before each key, so every client needs that hook"
+		d.OK("endpoint", message.New("hook", "a go-redis hook puts {prefix} before each key, so every client needs that hook", p.HookPrefix))
 	}
-	d.OK("endpoint", detail)
 	if p.Endpoint == transport.Proxy || p.Endpoint == transport.Slots {
 		d.checkListing(ctx)
 	}
