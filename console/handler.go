@@ -9,6 +9,7 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/display"
 	"github.com/go-dlock/dlock/internal/lockconsole"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -20,7 +21,7 @@ var (
 	errNobody      = webapi.NewProblem(http.StatusUnauthorized, webapi.TypeUnauthorized, "You are not signed in", "Sign in to the application first.")
 	errForbidden   = webapi.NewProblem(http.StatusForbidden, webapi.TypeForbidden, "You may not do that", "The application does not allow it.")
 	errCrossSite   = webapi.NewProblem(http.StatusForbidden, webapi.TypeCrossSite, "The request came from another site", "Nothing was done.")
-	errUnconfirmed = webapi.NewProblem(http.StatusServiceUnavailable, webapi.TypeOutage, "The store is unavailable", "The lock may have been revoked all the same.")
+	errUnconfirmed = webapi.Because(message.New("revoke-unconfirmed", "The lock may have been revoked all the same."), http.StatusServiceUnavailable, webapi.TypeOutage, "The store is unavailable")
 )
 
 type handler struct {
@@ -40,7 +41,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if webapi.IsOurFault(err, p.Status) {
 			h.Logger.ErrorContext(r.Context(), "dlock: the console failed", "path", display.Short(r.URL.Path), "cause", err)
 		}
-		p.Write(w)
+		webapi.WriteProblem(w, p)
 	}
 }
 

@@ -7,6 +7,7 @@ info:
     and a locker may use only the routes tagged "leases".
     Any route may answer with an RFC 9457 problem:
     401 or 403 for the token, 400, 413 or 422 for its input, and 503 while a store is down.
+    A parameter if_FIELD has a change refused with a 409 unless the record still has that value.
     Later releases may add fields, routes and values. With the shop off, the routes tagged "shop" are absent.
     Those tagged "demo" need the shop and --demo.
   license: {name: MIT}
@@ -159,7 +160,7 @@ paths:
       tags: [locks]
       summary: Search and rank the locks of the snapshot
       parameters:
-        - {name: search, in: query, description: "Part of a key, or of a holder's identity or name=value label, in any case", schema: {type: string}}
+        - {name: search, in: query, description: "Part of a key, or of a holder's or a waiter's identity or name=value label, in any case", schema: {type: string}}
         - {name: order, in: query, schema: {type: string, enum: [age, waiters, key], default: age}}
         - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
         - {$ref: "#/components/parameters/Limit"}
@@ -189,7 +190,7 @@ paths:
       tags: [locks]
       summary: Check the lock store
       responses:
-        "200": {description: The findings of the last half minute, content: {application/json: {schema: {$ref: "#/components/schemas/Diagnosis"}}}}
+        "200": {description: The latest findings, content: {application/json: {schema: {$ref: "#/components/schemas/Diagnosis"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/instance:
     get:
@@ -228,23 +229,25 @@ paths:
         "409": {description: The name is taken, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/tokens/{name}:
-    parameters: [{$ref: "#/components/parameters/Name"}]
+    parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/IfCreatedAt"}]
     delete:
       operationId: removeToken
       tags: [access]
       summary: End a token
       responses:
         "204": {description: It no longer works}
+        "409": {description: It has changed or is the last operator's, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         "404": {description: There is no such record, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/tokens/{name}/reset:
-    parameters: [{$ref: "#/components/parameters/Name"}]
+    parameters: [{$ref: "#/components/parameters/Name"}, {$ref: "#/components/parameters/IfCreatedAt"}]
     post:
       operationId: resetToken
       tags: [access]
       summary: Give a token a new secret
       responses:
         "200": {description: The token with its secret, content: {application/json: {schema: {$ref: "#/components/schemas/NewToken"}}}}
+        "409": {description: It has changed, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         "404": {description: There is no such record, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/audit:
@@ -264,6 +267,7 @@ paths:
       tags: [shop]
       summary: List the products
       parameters:
+        - {name: search, in: query, description: "Part of a SKU or a name, in any case", schema: {type: string}}
         - {$ref: "#/components/parameters/After"}
         - {$ref: "#/components/parameters/Limit"}
       responses:
@@ -306,6 +310,8 @@ paths:
       summary: Rename a product or add to its stock
       parameters:
         - {name: Idempotency-Key, in: header, description: Makes it safe to send the adjustment again, schema: {type: string}}
+        - {$ref: "#/components/parameters/IfName"}
+        - {$ref: "#/components/parameters/IfStock"}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Adjustment"}}}}
       responses:
         "200": {description: The product, content: {application/json: {schema: {$ref: "#/components/schemas/Product"}}}}
@@ -316,6 +322,9 @@ paths:
       operationId: deleteProduct
       tags: [shop]
       summary: Delete a product
+      parameters:
+        - {$ref: "#/components/parameters/IfName"}
+        - {$ref: "#/components/parameters/IfStock"}
       responses:
         "204": {description: It is deleted}
         "404": {description: There is no such record, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
@@ -364,7 +373,7 @@ paths:
         "404": {description: There is no such record, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/orders/{id}/pay:
-    parameters: [{$ref: "#/components/parameters/ID"}]
+    parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/IfStatus"}]
     post:
       operationId: payOrder
       tags: [shop]
@@ -375,7 +384,7 @@ paths:
         "409": {description: Its status does not allow that, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/orders/{id}/ship:
-    parameters: [{$ref: "#/components/parameters/ID"}]
+    parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/IfStatus"}]
     post:
       operationId: shipOrder
       tags: [shop]
@@ -386,7 +395,7 @@ paths:
         "409": {description: Its status does not allow that, content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/orders/{id}/cancel:
-    parameters: [{$ref: "#/components/parameters/ID"}]
+    parameters: [{$ref: "#/components/parameters/ID"}, {$ref: "#/components/parameters/IfStatus"}]
     post:
       operationId: cancelOrder
       tags: [shop]
@@ -467,6 +476,10 @@ paths:
       operationId: patchSettings
       tags: [shop]
       summary: Change the settings that are named
+      parameters:
+        - {name: if_unpaid_order_minutes, in: query, schema: {type: integer}}
+        - {name: if_history_days, in: query, schema: {type: integer}}
+        - {name: if_audit_days, in: query, schema: {type: integer}}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SettingsInput"}}}}
       responses:
         "200": {description: All the settings, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
@@ -477,6 +490,8 @@ paths:
       operationId: runSale
       tags: [demo]
       summary: Send buyers at a scratch product and wait for the result
+      parameters:
+        - {name: Idempotency-Key, in: header, description: A repeat within ten minutes gets the same result, schema: {type: string}}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SalePlan"}}}}
       responses:
         "200": {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Sale"}}}}
@@ -494,6 +509,10 @@ components:
     SKU: {name: sku, in: path, required: true, schema: {$ref: "#/components/schemas/SKU"}}
     ID: {name: id, in: path, required: true, schema: {type: string}}
     Name: {name: name, in: path, required: true, schema: {type: string}}
+    IfStatus: {name: if_status, in: query, schema: {type: string}}
+    IfName: {name: if_name, in: query, schema: {type: string}}
+    IfStock: {name: if_stock, in: query, schema: {type: integer}}
+    IfCreatedAt: {name: if_created_at, in: query, description: Exactly as the token's list gave it, schema: {type: string}}
 
   headers:
     Location: {required: true, description: The path of the order, schema: {type: string}}
@@ -521,6 +540,15 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string}
+        code: {type: string, description: "Names the wording, for a translation"}
+        values: {type: object, additionalProperties: {type: string}, description: What goes into that wording}
+        field: {type: string, description: "The part of the request at fault, such as items[1].sku"}
+    Message:
+      type: object
+      description: The text beside it, for a translation. It is absent if that is in no form that this release knows
+      properties:
+        code: {type: string, description: "Names the wording, for a translation"}
+        values: {type: object, additionalProperties: {type: string}, description: What goes into that wording}
     Pong:
       type: object
       required: [message]
@@ -668,6 +696,7 @@ components:
         nodes: {type: array, items: {$ref: "#/components/schemas/GraphNode"}}
         edges: {type: array, items: {$ref: "#/components/schemas/GraphEdge"}}
         omitted: {type: integer, description: Contended locks that did not fit}
+        earlier: {type: array, items: {$ref: "#/components/schemas/Graph"}, description: "Up to ten deadlocks of the last minute, oldest first"}
     Severity: {type: string, enum: [ok, warning, danger]}
     Finding:
       type: object
@@ -678,10 +707,14 @@ components:
         severity: {$ref: "#/components/schemas/Severity"}
         detail: {type: string}
         fix: {type: string}
+        code: {type: string, description: "Names the wording, for a translation"}
+        values: {type: object, additionalProperties: {type: string}, description: What goes into that wording}
+        fix_code: {type: string}
     Diagnosis:
       type: object
-      required: [severity, findings]
+      required: [at, severity, findings]
       properties:
+        at: {type: string, format: date-time}
         severity: {$ref: "#/components/schemas/Severity"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
     Sample:
@@ -697,8 +730,9 @@ components:
         longest_wait_ms: {type: number}
     Instance:
       type: object
-      required: [identity, started_at, backend, lists_waiters, shop, demo, activity]
+      required: [at, identity, started_at, backend, lists_waiters, shop, demo, activity]
       properties:
+        at: {type: string, format: date-time}
         identity: {type: string}
         started_at: {type: string, format: date-time}
         backend: {type: string, description: The scheme of its URL}
@@ -716,6 +750,7 @@ components:
       type: object
       properties:
         actor: {$ref: "#/components/schemas/Actor"}
+        ended: {type: string, enum: [expired, reset, removed], description: "Why the cookie no longer works: its time is up, or its token was reset or removed"}
     Actor:
       type: object
       required: [name, role]
@@ -763,6 +798,7 @@ components:
         target: {type: string}
         detail: {type: string}
         request_id: {type: string}
+        message: {$ref: "#/components/schemas/Message"}
     AuditPage:
       type: object
       required: [items]
@@ -812,6 +848,7 @@ components:
         id: {type: string}
         status: {type: string, enum: [queued, failed, rejected, created, paid, shipped, cancelled]}
         reason: {type: string, description: Why it was rejected or has failed}
+        message: {$ref: "#/components/schemas/Message"}
         items: {type: array, items: {$ref: "#/components/schemas/Item"}}
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
@@ -830,11 +867,12 @@ components:
         failure: {type: string}
     Queue:
       type: object
-      required: [waiting, capacity, dead_letters]
+      required: [waiting, capacity, dead_letters, orders]
       properties:
         waiting: {type: integer, format: int64}
         capacity: {type: integer, format: int64}
         dead_letters: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
+        orders: {type: array, items: {$ref: "#/components/schemas/Order"}, description: "Those of the dead letters, and the 100 that have waited longest"}
     Run:
       type: object
       required: [id, job, started_by, started_at, status, report]
@@ -847,6 +885,7 @@ components:
         ended_at: {type: string, format: date-time}
         status: {type: string, enum: [running, succeeded, failed, interrupted]}
         report: {type: string}
+        message: {$ref: "#/components/schemas/Message"}
     RunPage:
       type: object
       required: [items]
@@ -859,6 +898,8 @@ components:
       properties:
         name: {type: string}
         schedule: {type: string}
+        time_zone: {type: string, description: Of a crontab's line}
+        every_ms: {type: integer, format: int64, description: Of a schedule with @every}
         next_at: {type: string, format: date-time}
         latest_run: {$ref: "#/components/schemas/Run"}
     JobPage:

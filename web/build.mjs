@@ -13,7 +13,7 @@ const { metafile } = await build({
   bundle: true,
   minify: true,
   charset: "utf8",
-  target: ["chrome123", "firefox124", "safari17.5"],
+  target: ["chrome123", "firefox125", "safari17.5"],
   legalComments: "none",
   define: { "process.env.NODE_ENV": '"production"' },
   metafile: true,

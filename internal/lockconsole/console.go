@@ -21,6 +21,7 @@ type Console struct {
 
 // An Instance is what the pages need to know of the process that answers them.
 type Instance struct {
+	At           webapi.Time `json:"at"` // of the answer
 	Identity     string      `json:"identity"`
 	StartedAt    webapi.Time `json:"started_at"`
 	Backend      string      `json:"backend"` // the scheme of its URL
@@ -78,7 +79,7 @@ func (c *Console) Revoke(r *http.Request, revoke func(key, claim string) error) 
 	if err != nil {
 		return err
 	} else if params.Get("claim") == "" {
-		return &webapi.FieldError{Field: "claim", Reason: "is required: it is the holder's id"}
+		return webapi.BadField("claim", "is required: it is the holder's id")
 	}
 	if err := revoke(params.Get("key"), params.Get("claim")); err != nil {
 		return webapi.KeyError(err)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/lockconsole/monitor"
-	"github.com/go-dlock/dlock/internal/lockview"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -20,6 +20,7 @@ func unloggedOutage(err error) error {
 	}
 	p := webapi.ProblemFor(err)
 	p.Detail = webapi.Cause(err, dlock.ErrUnavailable)
+	p.Err = errors.Join(message.Cause(errors.New(p.Detail)), p.Err)
 	return webapi.Unlogged(p)
 }
 
@@ -63,19 +64,20 @@ func readSearch(r *http.Request) (monitor.Search, error) {
 	}
 	order := cmp.Or(monitor.Order(params.Get("order")), monitor.ByAge)
 	if !slices.Contains([]monitor.Order{monitor.ByAge, monitor.ByWaiters, monitor.ByKey}, order) {
-		return monitor.Search{}, &webapi.FieldError{Field: "order", Reason: "must be age, waiters or key"}
+		return monitor.Search{}, webapi.BadField("order", "must be age, waiters or key")
 	}
 	offset, errOffset := webapi.ReadNumber(params, "offset", 0, 0, math.MaxInt32)
 	limit, errLimit := webapi.ReadLimit(params)
 	return monitor.Search{Text: params.Get("search"), Order: order, Offset: offset, Limit: limit}, cmp.Or(errOffset, errLimit)
 }
 
-func (c *Console) getDiagnosis(r *http.Request) (lockview.Diagnosis, error) {
+func (c *Console) getDiagnosis(r *http.Request) (monitor.Diagnosis, error) {
 	return c.monitor.Diagnosis(r.Context())
 }
 
 func (c *Console) getInstance(*http.Request) (Instance, error) {
 	instance := c.instance
+	instance.At = webapi.Now()
 	if c.activity != nil {
 		instance.Activity = c.activity.Samples()
 	}

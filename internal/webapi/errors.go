@@ -2,11 +2,13 @@ package webapi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/go-dlock/dlock"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
 
@@ -31,18 +33,32 @@ var (
 
 // A FieldError says which part of the input is wrong.
 type FieldError struct {
-	Field  string // as in the JSON, such as "items[0].quantity"
-	Reason string // continues a sentence that starts with the field
+	Field  string          // as in the JSON, such as "items[0].quantity"
+	Reason message.Message // continues a sentence that starts with the field
 }
 
-func (e *FieldError) Error() string { return e.Field + " " + e.Reason }
+func (e *FieldError) Error() string { return e.Field + " " + e.Reason.Text }
+
+// Unwrap returns the reason.
+func (e *FieldError) Unwrap() error { return e.Reason.At(e.Field) }
+
+// BadField returns a [*FieldError] that has no code, for what only a program would send.
+func BadField(field, reason string) error { return &FieldError{field, message.Plain(reason)} }
+
+// CheckRange returns a [*FieldError] unless n is from least to most.
+func CheckRange(field string, n, least, most int64) error {
+	if n < least || n > most {
+		return &FieldError{field, message.New("range", "must be from {least} to {most}", least, most)}
+	}
+	return nil
+}
 
 // KeyError reports an invalid key as the caller's mistake. Otherwise it would be answered with a 500.
 func KeyError(err error) error {
 	if !errors.Is(err, dlock.ErrInvalid) {
 		return err
 	}
-	return &FieldError{Field: "key", Reason: "is not one that a lock can have: " + Cause(err, dlock.ErrInvalid)}
+	return &FieldError{"key", message.New("bad-key", "is not one that a lock can have: {cause}", Cause(err, dlock.ErrInvalid))}
 }
 
 // Cause returns the text of a [*dlock.Error] of the given kind, after the part that names the kind.
@@ -55,6 +71,26 @@ func NewProblem(status int, kind, title, detail string) *problem.Details {
 	return &problem.Details{Status: status, Type: kind, Title: title, Detail: detail}
 }
 
+// Because returns a problem whose detail is cause, with the code of any message in that.
+func Because(cause error, status int, kind, title string) *problem.Details {
+	return &problem.Details{Status: status, Type: kind, Title: title, Detail: cause.Error(), Err: cause}
+}
+
+// WriteProblem is like p.Write, and adds the code, the values and the field of p's cause.
+func WriteProblem(w http.ResponseWriter, p *problem.Details) {
+	body := struct {
+		*problem.Details
+		message.Message
+	}{Details: p}
+	errors.As(p.Err, &body.Message)
+	p.Write(withoutBody{w})
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the caller has gone
+}
+
+type withoutBody struct{ http.ResponseWriter }
+
+func (withoutBody) Write(body []byte) (int, error) { return len(body), nil }
+
 func plainProblem(status int) *problem.Details {
 	return NewProblem(status, "about:blank", http.StatusText(status), "")
 }
@@ -66,7 +102,7 @@ func ProblemFor(err error) *problem.Details {
 	case errors.As(err, &chosen):
 		return chosen
 	case errors.As(err, new(*FieldError)):
-		return NewProblem(http.StatusUnprocessableEntity, typeBadField, "A field is invalid", err.Error())
+		return Because(err, http.StatusUnprocessableEntity, typeBadField, "A field is invalid")
 	case errors.Is(err, dlock.ErrNotHeld):
 		return NewProblem(http.StatusConflict, typeNotHeld, "The claim does not hold the lock", "Nothing was revoked. Inspect the lock again.")
 	case errors.As(err, new(*dlock.Error)):

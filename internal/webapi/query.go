@@ -21,13 +21,13 @@ const (
 func ReadQuery(r *http.Request, known ...string) (url.Values, error) {
 	params, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, &FieldError{Field: "query", Reason: fmt.Sprintf("must be percent-encoded: %.100s", err)}
+		return nil, BadField("query", fmt.Sprintf("must be percent-encoded: %.100s", err))
 	}
 	for name, values := range params {
 		if !slices.Contains(known, name) {
-			return nil, &FieldError{Field: fmt.Sprintf("%.40q", name), Reason: "is none of " + strings.Join(known, ", ")}
+			return nil, BadField(fmt.Sprintf("%.40q", name), "is none of "+strings.Join(known, ", "))
 		} else if len(values) > 1 {
-			return nil, &FieldError{Field: name, Reason: "is given more than once"}
+			return nil, BadField(name, "is given more than once")
 		}
 	}
 	return params, nil
@@ -45,7 +45,7 @@ func ReadNumber(params url.Values, name string, fallback, least, most int) (int,
 	}
 	n, err := strconv.Atoi(params.Get(name))
 	if err != nil || n < least || n > most {
-		return 0, &FieldError{Field: name, Reason: fmt.Sprintf("must be a whole number from %d to %d", least, most)}
+		return 0, BadField(name, fmt.Sprintf("must be a whole number from %d to %d", least, most))
 	}
 	return n, nil
 }

@@ -7,8 +7,9 @@ export const compact = (n: number) => n.toLocaleString(language.value, { notatio
 
 export const clock = (time: string | number) => new Date(time).toLocaleTimeString(language.value, { hourCycle: "h23" });
 
-export const dateTime = (time: string) =>
-  new Date(time).toLocaleString(language.value, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+/** In the browser's time zone, which "long" names. */
+export const dateTime = (time: string, timeStyle: "medium" | "long" = "medium") =>
+  new Date(time).toLocaleString(language.value, { dateStyle: "medium", timeStyle, hourCycle: "h23" });
 
 /** A length of time, in at most two units. */
 export function span(ms: number | null | undefined): string {

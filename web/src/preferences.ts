@@ -1,12 +1,12 @@
 import { computed, effect, type Signal, signal } from "@preact/signals";
 
-/** A value that this browser remembers, if it allows that. */
-export function remembered<T>(name: string, initial: T): Signal<T> {
+/** A value that this browser remembers, or only this tab, if it allows that. */
+export function remembered<T>(name: string, initial: T, storage: "localStorage" | "sessionStorage" = "localStorage"): Signal<T> {
   const key = `dlock.${name}`;
   const value = signal(initial);
   try {
-    value.value = JSON.parse(localStorage.getItem(key) ?? "null") ?? initial;
-    value.subscribe((next) => localStorage.setItem(key, JSON.stringify(next)));
+    value.value = JSON.parse(window[storage].getItem(key) ?? "null") ?? initial;
+    value.subscribe((next) => window[storage].setItem(key, JSON.stringify(next)));
     addEventListener("storage", (fromOtherTab) => {
       if (fromOtherTab.key === key) value.value = JSON.parse(fromOtherTab.newValue ?? "null") ?? initial;
     });
@@ -39,6 +39,3 @@ effect(() => {
   document.documentElement.lang = language.value;
   document.documentElement.dataset.theme = theme.value;
 });
-
-/** Whether the page refreshes by itself. */
-export const live = signal(true);

@@ -1,7 +1,7 @@
-import { useMutation } from "@tanstack/preact-query";
 import { Briefcase, Gauge, KeyRound, Lock, LogOut, Menu, Package, Receipt, ScrollText, Settings, Workflow, X, Zap } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Schema } from "./api/client";
+import { setPaused } from "./api/live";
 import { isMounted } from "./api/mounting";
 import { type Instance, useInstances, useSummary } from "./api/queries";
 import { type App, AppContext, signOut, useApp } from "./api/session";
@@ -15,13 +15,15 @@ import { LocksPage } from "./pages/locks";
 import { OrdersPage } from "./pages/orders";
 import { OverviewPage } from "./pages/overview";
 import { ProductsPage } from "./pages/products";
+import { QueuedOutcomes } from "./pages/queued-orders";
 import { SalePage } from "./pages/sale";
 import { SettingsPage } from "./pages/settings";
 import { TokensPage } from "./pages/tokens";
-import { live } from "./preferences";
 import { href, route } from "./router";
 import { Brand, Preferences } from "./ui/brand";
-import { Empty, FailureNotice, Loaded, useFailure } from "./ui/query-states";
+import { useAction } from "./ui/form";
+import { Empty, Loaded, Status } from "./ui/query-states";
+import { rowsAreHeld } from "./ui/table";
 import { Toasts, toast } from "./ui/toast";
 
 const always = () => true;
@@ -44,20 +46,19 @@ const pages = [
 
 export function Shell({ actor }: { actor: Schema["Actor"] }) {
   const instances = useInstances();
-  const serviceFailure = useFailure(instances);
-  const storeFailure = useFailure(useSummary());
+  useSummary(); // so that every page shows an outage of the store
   return (
-    <Loaded query={instances} quiet>
+    <Loaded view={instances} quiet>
       {(known) => (
         <AppContext value={{ actor, mayChange: actor.role === "operator", instance: known[0] as Instance }}>
-          <Frame failure={serviceFailure ?? storeFailure} />
+          <Frame />
         </AppContext>
       )}
     </Loaded>
   );
 }
 
-function Frame({ failure }: { failure?: Error }) {
+function Frame() {
   const app = useApp();
   const name = route.value.page;
   const page = pages.find((page) => page.name === name && page.shows(app));
@@ -69,10 +70,10 @@ function Frame({ failure }: { failure?: Error }) {
   useEffect(() => {
     document.title = `${title} · dlock`;
   }, [title]);
+  useEffect(() => () => setPaused(false), [name]); // a pause ends with its page, and so with the session
   useEffect(() => {
     if (shownPage.current === name) return;
     shownPage.current = name;
-    live.value = true;
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [name]);
@@ -84,10 +85,11 @@ function Frame({ failure }: { failure?: Error }) {
       </button>
       <Sidebar />
       <main ref={main} tabIndex={-1}>
-        {failure && <FailureNotice failure={failure} note={t().states.retrying} />}
+        <Status note={rowsAreHeld.value ? t().states.held : undefined} />
         {page ? <page.Page /> : <Empty title={title} hint={t().shell.noPageHint} />}
       </main>
       {key && <LockDrawer key={keyId(key)} lockKey={key} />}
+      <QueuedOutcomes />
       <Toasts />
     </div>
   );
@@ -96,7 +98,11 @@ function Frame({ failure }: { failure?: Error }) {
 function Sidebar() {
   const app = useApp();
   const [open, setOpen] = useState(false);
-  const leave = useMutation({ mutationFn: signOut, onError: () => toast(t().shell.signOutFailed) });
+  const leave = useAction(() => signOut().catch(() => toast(t().shell.signOutFailed, true)));
+  const onChosen = () => {
+    setOpen(false);
+    document.querySelector("main")?.focus({ preventScroll: true }); // on a phone the link is now hidden
+  };
   const shown = pages.filter((page) => page.shows(app));
   return (
     <header class="sidebar" data-open={open}>
@@ -114,7 +120,7 @@ function Sidebar() {
             {shown
               .filter((page) => page.group === group)
               .map(({ name, Icon }) => (
-                <a key={name} href={href(name)} aria-current={name === route.value.page && "page"} onClick={() => setOpen(false)}>
+                <a key={name} href={href(name)} aria-current={name === route.value.page && "page"} onClick={onChosen}>
                   <Icon /> {t()[name].title}
                 </a>
               ))}
@@ -129,7 +135,7 @@ function Sidebar() {
             <small>{t().roles[app.actor.role]}</small>
           </span>
           {!isMounted && (
-            <button type="button" class="icon" aria-label={t().shell.signOut} title={t().shell.signOut} onClick={() => leave.mutate()}>
+            <button type="button" class="icon" aria-label={t().shell.signOut} title={t().shell.signOut} onClick={() => leave.run()}>
               <LogOut />
             </button>
           )}

@@ -66,8 +66,16 @@ test("tokens are made, reset and removed, even one's own", async ({ page, deploy
   await go(page, "Audit log");
   await expect(row(page, "Deleted a token")).toContainText("安妮");
 
+  expected.push(409);
+  await go(page, "Tokens");
+  await button(row(page, "admin"), "Delete").click();
+  await button(topDialog(page), "Delete").click();
+  await expect(page.getByRole("alert")).toContainText("the last operator’s token");
+
+  await call(service, "POST", "/tokens", { name: "bob", role: "operator" });
   await call(service, "DELETE", "/tokens/admin");
-  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+  await expect(page.getByRole("status")).toContainText("because your token was deleted");
+  await expect(page.getByText("dlock token create NAME --role operator")).toBeVisible();
 });
 
 test("a viewer sees no action", async ({ page, deployment }) => {
@@ -79,7 +87,7 @@ test("a viewer sees no action", async ({ page, deployment }) => {
   await expect(page.getByRole("navigation")).not.toContainText("Flash sale");
 
   // Those that are left choose what is shown.
-  const actions = page.locator("main button:not([aria-pressed]), main input:enabled:not([type=search])").filter({ hasNotText: "Live" });
+  const actions = page.locator("main button:not([aria-pressed]), main input:enabled:not([type=search])").filter({ hasNotText: "Pause" });
   for (const name of ["Products", "Orders", "Jobs", "Settings", "Tokens", "Audit log", "Locks"]) {
     await go(page, name);
     await expect(page.getByRole("heading", { name, exact: true })).toBeVisible();

@@ -92,6 +92,7 @@ test("the mounted console says when the app has signed its user out", async ({ p
     Object.assign(window, { restore: () => Object.assign(window, { dlockConsoleHeaders: async () => ({ Authorization }) }) });
   });
   await expect(refusal).toBeVisible();
+  await expect(frame.getByText("The application has signed you out")).toBeVisible();
 
   await page.evaluate("void restore()");
   await button(frame, "Try again").click();

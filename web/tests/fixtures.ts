@@ -1,10 +1,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { type AddressInfo, connect } from "node:net";
+import { type AddressInfo, connect, createServer as createTcpServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { test as base, expect, type Page } from "@playwright/test";
 import { command, editor } from "./build-command";
 
@@ -23,6 +24,12 @@ class Process {
     await expect.poll(() => this.output, { intervals: [20] }).toMatch(pattern);
   }
 
+  /** Stops it with its sockets open, and returns the function that lets it go on. */
+  freeze() {
+    this.child.kill("SIGSTOP");
+    return () => void this.child.kill("SIGCONT");
+  }
+
   async kill() {
     this.child.kill("SIGKILL");
     this.child.stdin.destroy();
@@ -37,12 +44,14 @@ export class Deployment {
   private readonly dir = mkdtempSync(join(tmpdir(), "dlock-"));
   private readonly socket = join(this.dir, "redis");
   private readonly processes: Process[] = [];
-  private backend = "mem://";
+  backend = "mem://";
   private token = "";
 
   private start(program: string, ...args: string[]) {
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("DLOCK_")));
-    const started = new Process(spawn(program, args, { cwd: this.dir, env: { ...env, PORT: "0", JWT_SECRET: "secret" } }));
+    const started = new Process(
+      spawn(program, args, { cwd: this.dir, env: { ...env, PATH: `${env.PATH}:/usr/sbin`, PORT: "0", JWT_SECRET: "secret" } }),
+    );
     this.processes.push(started);
     return started;
   }
@@ -77,6 +86,21 @@ export class Deployment {
     const process = this.start(editor);
     await process.awaitOutput(/Listening on \S+\n/);
     return { process, url: process.output.match(/Listening on (\S+)/)?.[1] ?? "" };
+  }
+
+  /** Serves `upstream` under `prefix`, and returns that address. */
+  async nginx(prefix: string, upstream: string) {
+    const socket = join(this.dir, "nginx");
+    const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`).join(" ");
+    const site = `listen unix:${socket}; location ${prefix}/ { proxy_pass ${upstream}/; proxy_set_header Host $http_host; }`;
+    const settings = `daemon off; master_process off; pid pid; error_log stderr notice; events {} http { access_log off; ${temporary} server { ${site} } }`;
+    writeFileSync(join(this.dir, "nginx.conf"), settings);
+    await this.start("nginx", "-p", this.dir, "-c", "nginx.conf", "-e", "stderr").awaitOutput(/nginx\//);
+
+    // It cannot choose a free port, so one of ours leads to its socket.
+    const front = createTcpServer((client) => pipeline(client, connect(socket), client, () => {})).unref();
+    await once(front.listen(0, "127.0.0.1"), "listening");
+    return `http://127.0.0.1:${(front.address() as AddressInfo).port}${prefix}`;
   }
 
   /** Has another process take a lock, or queue for it, until that is killed. */
@@ -121,6 +145,8 @@ export const test = base.extend<Fixtures>({
 export const button = (within: Pick<Page, "getByRole">, name: string) => within.getByRole("button", { name, exact: true });
 export const row = (page: Page, text: string) => page.locator("tbody tr").filter({ hasText: text });
 export const topDialog = (page: Page) => page.getByRole("dialog").last();
+export const status = (within: Pick<Page, "locator">) => within.locator(".status");
+export const card = (page: Page, title: string) => page.locator(".card", { has: page.getByRole("heading", { name: title, exact: true }) });
 export const go = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name, exact: true }).click();
 
 /** Presses the dialog's button, and waits until the change has been made. */
@@ -169,4 +195,15 @@ export function gate() {
   let open = () => {};
   const opened = new Promise<void>((resolve) => (open = resolve));
   return { open, opened };
+}
+
+/** Has processes take a lock and queue for it, one after another. */
+export async function holdAndQueue(deployment: Deployment, service: Service, key: string, count: number) {
+  const processes = [];
+  while (processes.length < count) {
+    processes.push(deployment.lock(key));
+    const inspect = () => call<{ holders: object[]; waiters: object[] }>(service, "GET", `/locks/inspect?key=${encodeURIComponent(key)}`);
+    await expect.poll(() => inspect().then((lock) => lock.holders.length + lock.waiters.length)).toBe(processes.length);
+  }
+  return processes;
 }

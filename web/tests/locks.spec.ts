@@ -1,15 +1,4 @@
-import { button, call, confirm, type Deployment, expect, gate, go, row, type Service, test, topDialog } from "./fixtures";
-
-/** Has processes take a lock and queue for it, one after another. */
-async function holdAndQueue(deployment: Deployment, service: Service, key: string, count: number) {
-  const processes = [];
-  while (processes.length < count) {
-    processes.push(deployment.lock(key));
-    const inspect = () => call<{ holders: object[]; waiters: object[] }>(service, "GET", `/locks/inspect?key=${encodeURIComponent(key)}`);
-    await expect.poll(() => inspect().then((lock) => lock.holders.length + lock.waiters.length)).toBe(processes.length);
-  }
-  return processes;
-}
+import { button, call, confirm, expect, gate, go, holdAndQueue, row, test, topDialog } from "./fixtures";
 
 test("a stuck lock is found, and revoked by keyboard alone", async ({ page, deployment }) => {
   await deployment.startRedis();
@@ -26,6 +15,8 @@ test("a stuck lock is found, and revoked by keyboard alone", async ({ page, depl
   await page.getByRole("searchbox").pressSequentially("nothing-like-it", { delay: 205 }); // just past each of its pauses
   await expect(page.getByRole("searchbox")).toHaveValue("nothing-like-it");
   await expect(page.getByText("No lock matches")).toBeVisible();
+  await page.getByRole("searchbox").fill(`:${second?.child.pid}`); // a waiter
+  await expect(page.locator("tbody a")).toHaveText(["hot"]);
   await page.getByRole("searchbox").fill("HOT");
   await expect(page.locator("tbody a")).toHaveText(["hot"]);
 
@@ -47,6 +38,12 @@ test("a stuck lock is found, and revoked by keyboard alone", async ({ page, depl
   await press("Tab", "Tab", "Enter");
   expect(await holder?.exited).not.toBe(0);
   await expect(claims("Holders")).toHaveText(pids(first));
+  await expect(topDialog(page).getByRole("status")).toContainText("Revoked.");
+  await expect(topDialog(page).getByRole("status")).toBeFocused();
+  await expect(button(topDialog(page), "Revoke")).toHaveCount(0);
+  await press("Tab", "Enter");
+  await expect(button(topDialog(page), "Revoke")).toBeVisible();
+  await expect(topDialog(page)).toBeFocused();
   await press("Escape");
   await expect(page.getByRole("link", { name: "hot" })).toBeFocused();
 });
@@ -109,6 +106,13 @@ test("a deadlock is drawn as a cycle, and kept once it is over", async ({ page, 
     /demo:account:a is held by demo-backoffice.*demo-billing waits for demo:account:a/,
   );
   await expect(page.locator(".subgraph", { hasText: "demo:nightly-report" }).locator(".deadlocked.arrow")).toHaveCount(0);
+
+  await go(page, "Locks");
+  const [answer] = await Promise.all([page.waitForResponse("**/snapshot/graph"), go(page, "Wait graph")]);
+  const graph = await answer.json();
+  await page.route("**/snapshot/graph", (route) => route.fulfill({ json: { ...graph, nodes: [], edges: [] } }));
+  await page.reload(); // so it can know of the deadlock only from what the service has kept
+  await expect(over).toContainText("Deadlock over");
 });
 
 test("50,000 locks are counted, paged and searched, fifty rows at a time", async ({ page, deployment }) => {
@@ -147,13 +151,13 @@ test("ten tabs on any pages ask Redis for no more than the shared snapshot", asy
     await expect(tab.getByText("As of").first()).toBeVisible();
   }
 
-  // The snapshots are two seconds apart however slow the machine is, and the doctor scans once in thirty.
+  // The snapshots are two seconds apart however slow the machine is, and the doctor scans once in ten.
   const began = Date.now();
   await deployment.redis("CONFIG", "RESETSTAT");
   for (let poll = 0; poll < 40; poll++) await context.waitForEvent("response", (response) => response.url().includes("/snapshot"));
   const scans = Number((await deployment.redis("INFO", "commandstats")).match(/cmdstat_scan:calls=(\d+)/)?.[1]);
   const seconds = (Date.now() - began) / 1000;
-  expect(scans).toBeLessThanOrEqual(Math.ceil(seconds / 2) + Math.ceil(seconds / 30) + 1);
+  expect(scans).toBeLessThanOrEqual(Math.ceil(seconds / 2) + Math.ceil(seconds / 10) + 1);
 });
 
 test("an outage of the store or the service shows, and passes by itself", async ({ page, deployment, expected }, info) => {
@@ -166,7 +170,7 @@ test("an outage of the store or the service shows, and passes by itself", async 
   expected.push(503, "ERR_");
   await redis.kill();
   await expect(page.getByRole("alert")).toContainText("The lock store is unavailable");
-  await expect(page.getByText("may be out of date")).toBeVisible();
+  await expect(page.getByText("may be out of date").first()).toBeVisible();
   await page.screenshot({ path: info.outputPath("overview.png") });
   await go(page, "Locks");
   await expect(button(page, "Try again")).toBeVisible();

@@ -22,6 +22,13 @@ declare const window: { axe: typeof axe };
 /** Runs in the browser. */
 const findViolations = () => window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21aa"], resultTypes: ["violations"] });
 
+const findSmallTargets = () =>
+  [...document.querySelectorAll("button, a, summary, input:not([type=radio]), .options label")]
+    .filter(
+      (target) => target.checkVisibility() && Math.min(target.getBoundingClientRect().width, target.getBoundingClientRect().height) < 43.9,
+    )
+    .map((target) => target.outerHTML);
+
 // Each leaves a picture of every page in test-results, for a person to look at.
 for (const [locale, colorScheme, viewport] of [
   ["en-US", "light", desktop],
@@ -38,6 +45,7 @@ for (const [locale, colorScheme, viewport] of [
         await expect(page.locator(".skeleton")).toHaveCount(0);
         await page.screenshot({ path: info.outputPath(`${name.replace(/\W+/g, "-")}.png`), fullPage: !name.includes("?") });
         expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBeLessThanOrEqual(viewport.width);
+        if (viewport === phone) expect(await page.evaluate(findSmallTargets), name).toEqual([]);
         const { violations } = await page.evaluate(findViolations);
         expect(violations.map(({ id, nodes }) => `${name}: ${id} ${nodes[0]?.html} ${nodes[0]?.failureSummary}`)).toEqual([]);
       };
@@ -50,7 +58,7 @@ for (const [locale, colorScheme, viewport] of [
       await page.goto(service.link);
       await expect(page.locator("html")).toHaveAttribute("data-theme", colorScheme);
       await page.locator(".tour a").last().click();
-      await page.locator("[data-all]").click();
+      await page.locator("[name=all]").click();
       await expect(page.locator("tbody tr")).toHaveCount(6);
 
       for (const name of pages) {
@@ -59,6 +67,11 @@ for (const [locale, colorScheme, viewport] of [
         if (name === "graph") await expect(page.locator(".subgraph.deadlocked")).toBeVisible();
         await review(name);
       }
+      await page.goto(`${service.url}/#/orders`);
+      await page.locator(".page-head button").click();
+      await page.getByRole("combobox").fill("TEA");
+      await expect(page.getByRole("option")).toHaveCount(3);
+      await review("orders?new");
     });
   });
 }

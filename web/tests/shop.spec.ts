@@ -50,10 +50,9 @@ test("a product is made, sold, edited and deleted", async ({ page, deployment, e
   await page.getByRole("searchbox").fill(sku);
   await expect(page).toHaveURL(/search=/);
   await expect(row(page, name).locator(".number")).toHaveText("13");
-  expected.push(404);
   await button(row(page, name), "Delete").click();
   await confirm(page, "Delete");
-  await expect(page.getByText("No product has that SKU")).toBeVisible();
+  await expect(page.getByText("No product matches")).toBeVisible();
 });
 
 test("an order or an edit whose answer is lost is made once", async ({ page, deployment, expected }) => {
@@ -109,9 +108,9 @@ test("rows keep still under a moving pointer", async ({ page, deployment }) => {
     await page.clock.runFor(1000);
     expect(await row(page, aimedAt.id).innerText()).toContain("Paid");
   }).toPass({ timeout: 30_000, intervals: [50] });
-  await expect(page.locator("tbody tr")).toHaveCount(1);
+  await expect(page.locator("tbody .badge")).toHaveText(["Paid", "Unpaid"]);
   await page.mouse.move(0, 0);
-  await expect(page.locator("tbody tr")).toHaveCount(2);
+  await expect(page.locator("tbody .badge")).toHaveText(["Unpaid", "Paid"]);
 });
 
 test("long lists are paged", async ({ page, deployment }) => {
@@ -141,8 +140,8 @@ test("a dead letter is retried, and then discarded", async ({ page, deployment }
   await button(row(page, "an earlier fault"), "Retry").click();
   await confirm(page, "Retry");
 
-  await expect.poll(async () => JSON.stringify(await call(service, "GET", "/queue"))).toContain("cannot read the message");
-  await button(page, "Refresh").click();
+  await expect(page.locator(".toasts")).toContainText("is now a dead letter");
+  await expect(page.getByText("0 waiting")).toBeVisible();
   await expect(row(page, "cannot read the message")).toBeVisible();
   await page.screenshot({ path: info.outputPath("queue.png") });
   await button(row(page, id), "Discard").click();
@@ -156,7 +155,7 @@ test("a job is run by hand, and a setting changed beside somebody else's", async
   await go(page, "Jobs");
   await button(row(page, "Delete old records"), "Run now").click();
   await confirm(page, "Run now");
-  await expect(row(page, "deleted 0 orders")).toContainText(/Succeeded\s*admin/);
+  await expect(row(page, "Deleted orders: 0")).toContainText(/Succeeded\s*admin/);
 
   await go(page, "Settings");
   await page.getByLabel("Days of history").fill("7");

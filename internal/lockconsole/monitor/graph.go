@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/internal/lockview"
@@ -22,6 +23,9 @@ type Graph struct {
 	Nodes   []*Node     `json:"nodes"`
 	Edges   []*Edge     `json:"edges"`
 	Omitted int         `json:"omitted"` // contended locks
+
+	// Earlier has the deadlocks that other snapshots have found in the last minute, oldest first.
+	Earlier []Graph `json:"earlier,omitempty"`
 }
 
 // A Node is a lock, or those calls of one process that have the same role on one lock. A call that holds
@@ -45,10 +49,31 @@ type Edge struct {
 }
 
 // Graph has the locks with waiters: the deadlocked ones first, and then the busiest.
-func (s *Snapshot) Graph() Graph { return s.graph() }
+func (s *Snapshot) Graph() Graph {
+	graph := s.graph()
+	graph.Earlier = s.earlier
+	return graph
+}
 
-func (s *Snapshot) draw() Graph {
-	shown := chooseLocks(s.contended())
+// A deadlock lasts about two seconds, which is too short to read it in. So the latest are kept.
+const (
+	keepDeadlocksFor = time.Minute
+	maxKeptDeadlocks = 10
+)
+
+// withOwnDeadlocks returns the earlier deadlocks for the next snapshot.
+func (s *Snapshot) withOwnDeadlocks() []Graph {
+	if s.totals.Deadlocked == 0 {
+		return s.earlier
+	}
+	own := s.draw(slices.DeleteFunc(chooseLocks(s.contended()), func(e *entry) bool { return !e.deadlocked }))
+	kept := slices.DeleteFunc(slices.Clone(s.earlier), func(g Graph) bool {
+		return slices.EqualFunc(g.Edges, own.Edges, func(a, b *Edge) bool { return a.From == b.From || a.To == b.To }) // calls differ, and locks do not
+	})
+	return append(kept[max(0, len(kept)+1-maxKeptDeadlocks):], own)
+}
+
+func (s *Snapshot) draw(shown []*entry) Graph {
 	d := drawing{
 		Graph: Graph{At: s.totals.At, Nodes: []*Node{}, Edges: []*Edge{}, Omitted: s.totals.Contended - len(shown)},
 		calls: nestedCalls(shown), nodes: make(map[string]*Node), edges: make(map[[2]string]*Edge),

@@ -4,6 +4,8 @@ package monitor
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,11 +14,15 @@ import (
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/internal/lockview"
 	"github.com/go-dlock/dlock/internal/parallel"
+	"github.com/go-dlock/dlock/internal/webapi"
 )
 
 const (
 	snapshotEvery  = 2 * time.Second
-	diagnosisEvery = 30 * time.Second
+	diagnosisEvery = 10 * time.Second
+
+	// recheckEvery is the doctor's pace while a server is down or grants no lock.
+	recheckEvery = 4 * time.Second
 
 	// historySpan is how far back the charts go.
 	historySpan = 5 * time.Minute
@@ -29,8 +35,10 @@ const (
 type Monitor struct {
 	locks      *dlock.Client
 	snapshots  poller[*Snapshot]
-	diagnoses  poller[lockview.Diagnosis]
-	history    []Totals // only takeSnapshot uses it
+	diagnoses  poller[Diagnosis]
+	history    []Totals    // only takeSnapshot uses it
+	deadlocks  []Graph     // likewise
+	isDown     atomic.Bool // as of the last snapshot
 	revoked    revocations
 	watched    watchList
 	deadlocked atomic.Pointer[map[string]bool] // the claims of the last snapshot
@@ -43,8 +51,8 @@ type Monitor struct {
 func New(locks *dlock.Client) *Monitor {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Monitor{locks: locks, stop: stop, watched: watchList{byKey: make(map[string]*watchedLock)}}
-	m.snapshots = poller[*Snapshot]{ctx: ctx, running: &m.running, every: snapshotEvery, read: m.takeSnapshot}
-	m.diagnoses = poller[lockview.Diagnosis]{ctx: ctx, running: &m.running, every: diagnosisEvery, read: m.diagnose}
+	m.snapshots = poller[*Snapshot]{ctx: ctx, running: &m.running, every: func(*Snapshot) time.Duration { return snapshotEvery }, read: m.takeSnapshot, late: errLate}
+	m.diagnoses = poller[Diagnosis]{ctx: ctx, running: &m.running, every: Diagnosis.lasts, read: m.diagnose}
 	return m
 }
 
@@ -59,13 +67,34 @@ func (m *Monitor) Close() {
 	m.running.Wait()
 }
 
-// Snapshot returns the latest one, or why the latest attempt failed.
-func (m *Monitor) Snapshot(ctx context.Context) (*Snapshot, error) { return m.snapshots.latest(ctx) }
+var errLate = &dlock.Error{Op: "list", Err: fmt.Errorf("%w: it is taking too long to answer", dlock.ErrUnavailable)}
 
-// Diagnosis returns the doctor's findings of the last half minute.
-func (m *Monitor) Diagnosis(ctx context.Context) (lockview.Diagnosis, error) {
-	return m.diagnoses.latest(ctx)
+// Snapshot returns the latest one, or why there is no current one.
+func (m *Monitor) Snapshot(ctx context.Context) (*Snapshot, error) {
+	snapshot, err := m.snapshots.latest(ctx)
+	if isDown := errors.Is(err, dlock.ErrUnavailable); ctx.Err() == nil && m.isDown.Swap(isDown) != isDown {
+		m.diagnoses.discard()
+	}
+	return snapshot, err
 }
+
+// A Diagnosis is the doctor's findings at one time.
+type Diagnosis struct {
+	At webapi.Time `json:"at"`
+	lockview.Diagnosis
+}
+
+func (d Diagnosis) lasts() time.Duration {
+	if slices.ContainsFunc(d.Findings, func(f lockview.Finding) bool {
+		return f.Severity != "ok" && (f.Check == "reachability" || f.Check == "locking")
+	}) {
+		return recheckEvery
+	}
+	return diagnosisEvery
+}
+
+// Diagnosis returns the latest findings, which are never from before a snapshot showed an outage to begin or end.
+func (m *Monitor) Diagnosis(ctx context.Context) (Diagnosis, error) { return m.diagnoses.latest(ctx) }
 
 // MarkRevoked shows a claim as revoked at once, even in a snapshot from before.
 func (m *Monitor) MarkRevoked(claimID string) { m.revoked.add(claimID) }
@@ -81,12 +110,15 @@ func (m *Monitor) takeSnapshot(ctx context.Context) (*Snapshot, error) {
 	m.deadlocked.Store(&deadlocked)
 	m.history = append(slices.DeleteFunc(m.history, func(t Totals) bool { return time.Since(t.At.UTC()) > historySpan }), snapshot.totals)
 	snapshot.history = slices.Clone(m.history)
+	snapshot.earlier = slices.DeleteFunc(slices.Clone(m.deadlocks), func(g Graph) bool { return time.Since(g.At.UTC()) > keepDeadlocksFor })
+	m.deadlocks = snapshot.withOwnDeadlocks()
 	return snapshot, nil
 }
 
-func (m *Monitor) diagnose(ctx context.Context) (lockview.Diagnosis, error) {
+func (m *Monitor) diagnose(ctx context.Context) (Diagnosis, error) {
+	at := webapi.Now()
 	findings, err := m.locks.Diagnose(ctx)
-	return lockview.NewDiagnosis(findings), err
+	return Diagnosis{at, lockview.NewDiagnosis(findings)}, err
 }
 
 // revocations are the claims that this instance has lately revoked.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -110,6 +111,51 @@ func TestOutageShowsAndPasses(t *testing.T) {
 	})
 }
 
+func TestFrozenStoreShowsBeforeItsCallFailsAndOutdatesTheDoctor(t *testing.T) {
+	fakeclock.Test(t, func(t *testing.T) {
+		m, store := newMonitor(t)
+		after := func(d time.Duration) (doctorsAge time.Duration, _ error) {
+			time.Sleep(d)
+			_, err := m.Snapshot(t.Context())
+			diagnosis, errDoctor := m.Diagnosis(t.Context())
+			testenv.OK(t, errDoctor)
+			return time.Since(diagnosis.At.UTC()), err
+		}
+		_, err := after(0)
+		testenv.OK(t, err)
+		thawed := make(chan struct{})
+		store.Divert(memtest.Inspect, func(_ string, call func() error) error {
+			<-thawed
+			return call()
+		})
+		thaw := sync.OnceFunc(func() { close(thawed) })
+		defer thaw()
+		age, err := after(snapshotEvery + minPatience)
+		testenv.OK(t, err)
+		testenv.Equal(t, "the doctor's age", age, snapshotEvery+minPatience)
+
+		age, err = after(time.Millisecond)
+		testenv.Is(t, err, dlock.ErrUnavailable)
+		testenv.Equal(t, "its age in the outage", age, 0)
+		thaw()
+		age, err = after(time.Millisecond)
+		testenv.OK(t, err)
+		testenv.Equal(t, "its age afterwards", age, 0)
+	})
+}
+
+func TestEachDeadlockIsKeptOnceAndOnlyTheLatest(t *testing.T) {
+	var kept []Graph
+	for i := range 30 {
+		a, b := fmt.Sprint("a", i/2), fmt.Sprint("b", i/2)
+		s := snapshotOf(held(a, "p", 0, waiter(fmt.Sprint("v", i), "q", b)), held(b, "q", 0, waiter(fmt.Sprint("w", i), "p", a)), held("c", "r", 0, waiter("x", "r")))
+		s.earlier = kept
+		kept = s.withOwnDeadlocks()
+	}
+	testenv.Equal(t, "deadlocks", len(kept), maxKeptDeadlocks)
+	testenv.Equal(t, "the oldest", arrows(kept[0]), "[a5] =1> p, q =1> [a5], [b5] =1> q, p =1> [b5]")
+}
+
 func TestReturningViewerGetsNothingStale(t *testing.T) {
 	fakeclock.Test(t, func(t *testing.T) {
 		m, _ := newMonitor(t)
@@ -194,7 +240,7 @@ func TestSearchRanksAllLocksAndNotJustAPage(t *testing.T) {
 		dlock.LockInfo{Key: "d", Holders: []dlock.ClaimInfo{{Foreign: true}}})
 	for q, want := range map[Search]string{
 		{"", ByAge, 0, 9}: "cbad of 4", {"", ByAge, 1, 2}: "ba of 4", {"", ByWaiters, 0, 2}: "ba of 4", {"", ByKey, 3, 9}: "d of 4", {"", ByKey, 9, 9}: " of 4",
-		{"WEB", ByAge, 0, 9}: "ca of 2", {"cron", ByAge, 0, 9}: "b of 1", {"route=/pay", ByKey, 0, 9}: "c of 1", {".*", ByKey, 0, 9}: " of 0",
+		{"WEB", ByAge, 0, 9}: "cba of 3", {"cron", ByAge, 0, 9}: "b of 1", {"route=/pay", ByKey, 0, 9}: "c of 1", {".*", ByKey, 0, 9}: " of 0",
 	} {
 		found, keys := s.Search(q), ""
 		for _, lock := range found.Locks {

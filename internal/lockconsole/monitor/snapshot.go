@@ -21,6 +21,7 @@ type Snapshot struct {
 	partial bool
 	ranked  map[Order][]*entry
 	graph   func() Graph
+	earlier []Graph // the deadlocks of the last minute
 	revoked *revocations
 }
 
@@ -68,7 +69,7 @@ func newSnapshot(page dlock.Page, revoked *revocations) *Snapshot {
 	})
 	byWaiters := slices.SortedStableFunc(slices.Values(byKey), func(a, b *entry) int { return len(b.Waiters) - len(a.Waiters) })
 	s.ranked = map[Order][]*entry{ByKey: byKey, ByAge: byAge, ByWaiters: byWaiters}
-	s.graph = sync.OnceValue(s.draw)
+	s.graph = sync.OnceValue(func() Graph { return s.draw(chooseLocks(s.contended())) })
 	return s
 }
 
@@ -96,9 +97,13 @@ func newEntry(key string, lock lockview.Lock) *entry {
 			e.age = max(e.age, *holder.Age)
 		}
 		e.deadlocked = e.deadlocked || holder.Deadlocked
-		words = append(words, holder.Identity)
-		for name, value := range holder.Labels {
-			words = append(words, name+"="+value)
+	}
+	for _, claims := range [][]lockview.Claim{lock.Holders, lock.Waiters} {
+		for i := range claims {
+			words = append(words, claims[i].Identity)
+			for name, value := range claims[i].Labels {
+				words = append(words, name+"="+value)
+			}
 		}
 	}
 	e.words = strings.ToLower(strings.Join(words, "\n"))
@@ -141,7 +146,7 @@ func (s *Snapshot) Summary() Summary {
 	}
 }
 
-// A Search selects the locks that have Text in their key, or in a holder's
+// A Search selects the locks that have Text in their key, or in a holder's or a waiter's
 // identity or labels, in any case.
 type Search struct {
 	Text          string

@@ -10,7 +10,7 @@ export class Failure extends Error {
   constructor(
     readonly status: number,
     readonly kind: string,
-    readonly detail = "",
+    readonly said: Schema["Message"] & { field?: string; detail?: string } = {},
   ) {
     super(kind);
   }
@@ -39,6 +39,6 @@ export async function unwrap<T>(call: Promise<{ data?: T; error?: Schema["Proble
     throw new Failure(0, "unreachable");
   });
   if (response.ok) return data as T;
-  if (!error?.type) throw new Failure(response.status, "unreachable", `HTTP ${response.status}`); // a proxy's own page
-  throw new Failure(response.status, error.type.replace("urn:dlock:problem:", ""), error.detail ?? error.title);
+  if (!error?.type) throw new Failure(response.status, "unreachable", { values: { cause: `HTTP ${response.status}` } }); // a proxy's own page
+  throw new Failure(response.status, error.type.replace("urn:dlock:problem:", ""), { detail: error.title, ...error });
 }

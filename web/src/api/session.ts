@@ -4,8 +4,8 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { takeLink } from "../router";
 import { api, type Failure, type Schema, unwrap } from "./client";
+import { POLL_EVERY, queryClient, sessionKey, useFailure, type View } from "./live";
 import { isMounted } from "./mounting";
-import { queryClient, sessionKey } from "./queries";
 
 let link = takeLink();
 addEventListener("hashchange", () => {
@@ -16,7 +16,10 @@ addEventListener("hashchange", () => {
 /** Why the link that opened the page did not sign in. */
 export const linkFailure = signal<Failure | undefined>(undefined);
 
-async function readSession(): Promise<Schema["Session"]> {
+/** The service says why a cookie no longer works. The page adds that it was signed out elsewhere. */
+export type Session = Pick<Schema["Session"], "actor"> & { ended?: Schema["Session"]["ended"] | "elsewhere" };
+
+async function readSession(): Promise<Session> {
   if (link) {
     await unwrap(api.POST("/session", { body: { link } })).catch((failure: Failure) => {
       if (failure.status === 0 || failure.status >= 500) throw failure; // the link is kept for another try
@@ -24,13 +27,18 @@ async function readSession(): Promise<Schema["Session"]> {
     });
     link = undefined;
   }
-  return unwrap(api.GET("/session")).catch((failure: Failure) =>
+  const session: Session = await unwrap(api.GET("/session")).catch((failure: Failure) =>
     isMounted && [401, 403].includes(failure.status) ? {} : Promise.reject(failure),
   );
+  const before = queryClient.getQueryData<Session>(sessionKey);
+  return session.actor ? session : { ended: session.ended ?? before?.ended ?? (before?.actor && "elsewhere") };
 }
 
-// Another tab may sign out, or in as somebody else.
-export const useSession = () => useQuery({ queryKey: sessionKey, queryFn: readSession, refetchOnWindowFocus: true });
+/** Is read again when a request is refused, and when the tab is shown: another may have signed out, or in as somebody else. */
+export function useSession(): View<Session> {
+  const query = useQuery({ queryKey: sessionKey, queryFn: readSession, refetchInterval: ({ state }) => !state.data && POLL_EVERY });
+  return { data: query.data, trouble: useFailure(query), refetch: () => void query.refetch() };
+}
 
 function show(session: Schema["Session"]) {
   linkFailure.value = undefined;

@@ -3,6 +3,7 @@ import { api, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
 import { dateTime } from "../format";
 import { lookUp, t } from "../i18n";
+import { Worded } from "../ui/messages";
 import { Card, PageHead, Text } from "../ui/page";
 import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
@@ -21,12 +22,12 @@ export function AuditPage() {
             { head: text.action, kind: "tight", cell: ({ action }) => <strong>{lookUp(text.actions, action) ?? action}</strong> },
             {
               head: text.target,
-              cell: ({ target, detail }) => (
+              cell: ({ target, detail, message }) => (
                 <>
                   <Text code>{target}</Text>
-                  <p class="muted" lang="en">
-                    <Text>{detail}</Text>
-                  </p>
+                  <div class="muted small">
+                    <Worded message={message} text={detail} />
+                  </div>
                 </>
               ),
             },

@@ -29,8 +29,16 @@ export const Warnings = ({ ticket, revoked, deadlocked }: { ticket?: boolean; re
   </>
 );
 
+type RevokeProps = {
+  lockKey: Key;
+  claim: Claim;
+  ask: (question: Question) => void;
+  /** Takes the confirmation, which is otherwise a toast. */
+  tell?: (outcome: string) => void;
+};
+
 /** The question names one claim, so a lock that has changed hands meanwhile is left alone. */
-export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Claim; ask: (question: Question) => void }) {
+export function RevokeButton({ lockKey, claim, ask, tell }: RevokeProps) {
   const text = t().claims;
   const { id } = claim;
   if (!id || claim.revoked) return null;
@@ -53,13 +61,14 @@ export function RevokeButton({ lockKey, claim, ask }: { lockKey: Key; claim: Cla
         <p>{claim.ticket ? text.revokeTicketEffect : text.revokeEffect}</p>
       </>
     ),
-    act: () =>
-      unwrap(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id }))).then(() =>
-        claim.ticket ? text.revokeTicketDone : text.revokeDone,
-      ),
+    act: async () => {
+      await unwrap(api.POST("/api/v1/locks/revoke", keyQuery(lockKey, { claim: id })));
+      const outcome = claim.ticket ? text.revokeTicketDone : text.revokeDone;
+      return tell ? void tell(outcome) : outcome;
+    },
   };
   return (
-    <button type="button" class="quiet risky" onClick={() => ask(question)}>
+    <button key={id} type="button" class="quiet risky" onClick={() => ask(question)}>
       {text.revoke}
     </button>
   );

@@ -1,8 +1,10 @@
-import { useQuery } from "@tanstack/preact-query";
 import { CircleCheck, OctagonAlert, TriangleAlert } from "lucide-preact";
-import { api, type Schema, unwrap } from "../api/client";
-import { polling } from "../api/queries";
+import { api, Failure, type Schema, unwrap } from "../api/client";
+import { useLive } from "../api/live";
+import { useSummary } from "../api/queries";
+import { clock } from "../format";
 import { lookUp, t } from "../i18n";
+import { Worded } from "../ui/messages";
 import { Badge, Card } from "../ui/page";
 import { Loaded } from "../ui/query-states";
 
@@ -14,12 +16,20 @@ const severityStyles = {
 
 export function Doctor() {
   const text = t().doctor;
-  const diagnosis = useQuery({ queryKey: ["doctor"], queryFn: () => unwrap(api.GET("/api/v1/doctor")), ...polling() });
-  const worst = diagnosis.data?.severity;
+  const read = useLive(["doctor"], () => unwrap(api.GET("/api/v1/doctor")));
+  const { data } = read;
+
+  // A doctor takes a while to give up on a store that does not answer, and what it found before that no longer holds.
+  const store = useSummary().trouble;
+  const isOutdated = store instanceof Failure && store.kind === "store-unavailable" && data?.severity !== "danger";
+  const trouble = read.trouble ?? (isOutdated ? store : undefined);
+  const verdict =
+    data &&
+    (trouble ? <Badge>{text.unknown}</Badge> : <Badge tone={severityStyles[data.severity].tone}>{text.severities[data.severity]}</Badge>);
   return (
-    <Card title={text.title} aside={worst && <Badge tone={severityStyles[worst].tone}>{text.severities[worst]}</Badge>}>
-      <Loaded query={diagnosis}>
-        {({ findings }) => {
+    <Card title={text.title} aside={verdict}>
+      <Loaded view={{ ...read, trouble, asOf: data && Date.parse(data.at) }}>
+        {({ at, findings }) => {
           const those = (severity: Schema["Severity"]) => merged(findings).filter((finding) => finding.severity === severity);
           return (
             <div class="findings">
@@ -30,6 +40,7 @@ export function Doctor() {
                   {those("ok").map(finding)}
                 </details>
               )}
+              <small>{text.checkedAt(clock(at))}</small>
             </div>
           );
         }}
@@ -48,7 +59,7 @@ function merged(findings: Schema["Finding"][]) {
   return [...alike.values()];
 }
 
-function finding({ server, check, severity, detail, fix }: Schema["Finding"]) {
+function finding({ server, check, severity, detail, fix, code, fix_code, values }: Schema["Finding"]) {
   const text = t().doctor;
   const { Icon, tone } = severityStyles[severity];
   return (
@@ -56,13 +67,14 @@ function finding({ server, check, severity, detail, fix }: Schema["Finding"]) {
       <Icon role="img" aria-label={text.severities[severity]} />
       <div>
         <strong>{lookUp(text.checks, check) ?? check}</strong> <small>{server}</small>
-        {severity !== "ok" && <p>{lookUp(text.gists, check)}</p>}
-        <p lang="en">{detail}</p>
+        <div>
+          <Worded message={{ code, values }} text={detail} gist={severity === "ok" ? undefined : lookUp(text.gists, check)} />
+        </div>
         {fix && (
-          <p class="muted">
+          <div class="muted fix">
             {text.fix}
-            <span lang="en">{fix}</span>
-          </p>
+            <Worded message={{ code: fix_code, values: { ...values, cause: "" } }} text={fix} />
+          </div>
         )}
       </div>
     </div>

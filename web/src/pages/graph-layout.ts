@@ -40,7 +40,7 @@ function layOut(nodes: Schema["GraphNode"][], edges: Schema["GraphEdge"][], vert
   });
   const isBackward = backwardEdges(nodes, edges);
   const ends = (edge: Schema["GraphEdge"]): [string, string] => (isBackward(edge) ? [edge.to, edge.from] : [edge.from, edge.to]);
-  for (const node of nodes) graph.setNode(node.id, { width: node.lock ? 220 : vertical ? 148 : 188, height: 36 });
+  for (const node of nodes) graph.setNode(node.id, { width: node.lock ? 220 : vertical ? 148 : 188, height: vertical ? 44 : 36 });
   for (const edge of edges) graph.setEdge(...ends(edge), { width: 76, height: 18, labelpos: "c" });
   dagre.layout(graph);
   return {

@@ -1,13 +1,13 @@
 import { CircleCheck, Cpu, Lock } from "lucide-preact";
 import { useId, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { api, unwrap } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
 import { useSnapshot } from "../api/queries";
 import { useApp } from "../api/session";
 import { clock, number, span, visible } from "../format";
 import { t } from "../i18n";
 import { keyText, lockHref } from "../lock-keys";
 import { isNarrow } from "../preferences";
-import { Badge, Card, LiveSwitch, PageHead } from "../ui/page";
+import { Badge, Card, PageHead } from "../ui/page";
 import { Empty, Loaded } from "../ui/query-states";
 import { curve, type Subgraph, subgraphsOf } from "./graph-layout";
 
@@ -16,13 +16,11 @@ export function GraphPage() {
   const knowsWaiters = useApp().instance.lists_waiters;
   const graph = useSnapshot(["graph"], () => unwrap(api.GET("/api/v1/snapshot/graph")));
   const subgraphs = useMemo(() => (graph.data ? subgraphsOf(graph.data, isNarrow.value) : []), [graph.data, isNarrow.value]);
-  const deadlocks = useRecentDeadlocks(subgraphs, graph.data?.at);
+  const deadlocks = useMemo(() => (graph.data ? recentDeadlocks(graph.data, subgraphs) : []), [subgraphs]);
   return (
     <>
-      <PageHead text={text}>
-        <LiveSwitch query={graph} />
-      </PageHead>
-      <Loaded query={graph}>
+      <PageHead text={text} />
+      <Loaded view={graph}>
         {({ omitted }) =>
           subgraphs.length + deadlocks.length === 0 ? (
             <Card>
@@ -60,12 +58,19 @@ export function GraphPage() {
 
 const KEEP_DEADLOCKS = 60_000;
 
-/** A deadlock lasts about two seconds, which is too short to read it in. So it is kept for a while. */
-function useRecentDeadlocks(subgraphs: Subgraph[], at = "") {
-  const seen = useRef(new Map<string, { subgraph: Subgraph; at: string }>()).current;
-  for (const subgraph of subgraphs) if (subgraph.deadlocked) seen.set(subgraph.id, { subgraph, at });
-  for (const [id, deadlock] of seen) if (Date.parse(at) - Date.parse(deadlock.at) > KEEP_DEADLOCKS) seen.delete(id);
-  return [...seen.values()].map((deadlock) => ({ subgraph: deadlock.subgraph, lastSeen: deadlock.at === at ? undefined : deadlock.at }));
+/** By their first lock. The service keeps them too, but behind a load balancer only one instance may have seen each. */
+const seen = new Map<string, { subgraph: Subgraph; at: number }>();
+
+function recentDeadlocks(graph: Schema["Graph"], current: Subgraph[]) {
+  const now = Date.parse(graph.at);
+  const note = (subgraphs: Subgraph[], at: number) => {
+    for (const subgraph of subgraphs)
+      if (subgraph.deadlocked && at >= (seen.get(subgraph.id)?.at ?? 0)) seen.set(subgraph.id, { subgraph, at });
+  };
+  for (const earlier of graph.earlier ?? []) note(subgraphsOf(earlier, isNarrow.value), Date.parse(earlier.at));
+  note(current, now);
+  for (const [id, { at }] of seen) if (now - at > KEEP_DEADLOCKS) seen.delete(id);
+  return [...seen.values()].map(({ subgraph, at }) => ({ subgraph, lastSeen: at === now ? undefined : at }));
 }
 
 function nameOf(node: Subgraph["nodes"][number]): string {
@@ -75,7 +80,7 @@ function nameOf(node: Subgraph["nodes"][number]): string {
 }
 
 /** Boxes are HTML over an SVG of arrows, so that long names are cut and links work as anywhere else. */
-function Drawing({ subgraph: { nodes, edges, width, height, deadlocked }, lastSeen }: { subgraph: Subgraph; lastSeen?: string }) {
+function Drawing({ subgraph: { nodes, edges, width, height, deadlocked }, lastSeen }: { subgraph: Subgraph; lastSeen?: number }) {
   const text = t().graph;
   const pan = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => pan.current?.scrollTo((pan.current.scrollWidth - pan.current.clientWidth) / 2, 0), [width]);

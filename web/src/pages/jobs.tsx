@@ -1,10 +1,14 @@
+import cronstrue from "cronstrue";
+import "cronstrue/locales/zh_CN";
 import { History } from "lucide-preact";
 import { api, type Schema, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
 import { dateTime, span } from "../format";
 import { lookUp, t } from "../i18n";
+import { language } from "../preferences";
 import { route, setParams } from "../router";
 import { type Question, useAsk } from "../ui/dialog";
+import { Worded } from "../ui/messages";
 import { Badge, Card, Choice, PageHead, Text } from "../ui/page";
 import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
@@ -18,7 +22,7 @@ const titleOf = (name: string) => lookUp(t().jobs.names, name) ?? name;
 export function JobsPage() {
   const text = t().jobs;
   const jobs = usePages(["jobs"], () => unwrap(api.GET("/api/v1/jobs")));
-  const names = jobs.query.data?.items.map((job) => job.name) ?? [];
+  const names = jobs.view.data?.items.map((job) => job.name) ?? [];
   const chosen = names.find((name) => name === route.value.params.job) ?? names[0];
   const [ask, dialog] = useAsk();
   return (
@@ -31,8 +35,8 @@ export function JobsPage() {
           empty={null}
           columns={[
             { head: text.job, cell: (job) => <strong>{titleOf(job.name)}</strong> },
-            { head: text.schedule, cell: (job) => <Text code>{job.schedule}</Text> },
-            { head: text.next, kind: "tight", cell: (job) => (job.next_at ? dateTime(job.next_at) : text.byHand) },
+            { head: text.schedule, cell: (job) => <Schedule job={job} /> },
+            { head: text.next, kind: "tight", cell: (job) => (job.next_at ? dateTime(job.next_at, "long") : text.byHand) },
             { head: text.latest, kind: "tight", cell: (job) => (job.latest_run ? <Status run={job.latest_run} /> : "—") },
           ]}
           actions={(job) => (
@@ -62,6 +66,21 @@ export function JobsPage() {
   );
 }
 
+function meaningOf({ schedule, every_ms, time_zone }: Schema["Job"]) {
+  if (every_ms) return t().jobs.every(span(every_ms));
+  if (!time_zone) return t().jobs.off;
+  const line = schedule.replace(/^(CRON_)?TZ=\S+\s+/, "");
+  const locale = language.value.replace("-", "_");
+  return t().jobs.inZone(cronstrue.toString(line, { locale, use24HourTimeFormat: true, throwExceptionOnParseError: false }), time_zone);
+}
+
+const Schedule = ({ job }: { job: Schema["Job"] }) => (
+  <>
+    {meaningOf(job)}
+    <p class="muted">{job.next_at && <Text code>{job.schedule}</Text>}</p>
+  </>
+);
+
 const start = (name: string): Question => ({
   title: titleOf(name),
   confirm: t().jobs.run,
@@ -84,7 +103,7 @@ function Runs({ name }: { name: string }) {
         { head: text.startedAt, kind: "tight", cell: (run) => dateTime(run.started_at) },
         { head: t().orders.status, kind: "tight", cell: (run) => <Status run={run} /> },
         { head: text.startedBy, cell: (run) => <Text>{lookUp(t().actors, run.started_by) ?? run.started_by}</Text> },
-        { head: text.report, cell: (run) => <Text>{run.report}</Text> },
+        { head: text.report, cell: (run) => <Worded message={run.message} text={run.report} /> },
         {
           head: text.took,
           kind: "number",

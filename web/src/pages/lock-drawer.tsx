@@ -1,5 +1,6 @@
-import { LockOpen } from "lucide-preact";
+import { CircleCheck, LockOpen } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { api, type Key, type Schema, unwrap } from "../api/client";
 import { useSnapshot } from "../api/queries";
 import { useApp } from "../api/session";
@@ -8,8 +9,9 @@ import { t } from "../i18n";
 import { keyId, keyQuery, keyText, lockHref } from "../lock-keys";
 import { setParams } from "../router";
 import { Dialog, useAsk } from "../ui/dialog";
-import { Badge, LiveSwitch, Text } from "../ui/page";
-import { Empty, Loaded } from "../ui/query-states";
+import { English } from "../ui/messages";
+import { Badge, Text } from "../ui/page";
+import { Empty, Loaded, Status } from "../ui/query-states";
 import { Identity, Mode, RevokeButton, Warnings } from "./claims";
 
 export function LockDrawer({ lockKey }: { lockKey: Key }) {
@@ -17,20 +19,36 @@ export function LockDrawer({ lockKey }: { lockKey: Key }) {
   const { mayChange, instance } = useApp();
   const detail = useSnapshot(["lock", keyId(lockKey)], () => unwrap(api.GET("/api/v1/snapshot/lock", keyQuery(lockKey, {}))));
   const [ask, dialog] = useAsk();
+  // After a revocation the next holder takes the same place, so it gets no button until the notice is closed.
+  const [revoked, setRevoked] = useState<{ outcome: string; among: Schema["Claim"][] } | undefined>(undefined);
+  const mayRevoke = (claim: Schema["Claim"]) => mayChange && (!revoked || revoked.among.some(({ id }) => id === claim.id));
   return (
     <>
       <Dialog drawer title={<span class="code">{keyText(lockKey)}</span>} onClose={() => setParams({ lock: "", bytes: "" })}>
-        <div class="row between">
-          <LiveSwitch query={detail} />
-        </div>
-        <Loaded query={detail}>
+        <Status />
+        {revoked && !dialog && <Confirmation outcome={revoked.outcome} onClose={() => setRevoked(undefined)} />}
+        <Loaded view={detail}>
           {({ lock }) => {
-            if (lock.error) return <Empty title={text.unreadable} hint={lock.error} />;
+            if (lock.error)
+              return (
+                <Empty title={text.unreadable}>
+                  <English>{lock.error}</English>
+                </Empty>
+              );
             if (lock.holder_count + lock.waiter_count === 0) return <Empty Icon={LockOpen} title={text.idle} hint={text.idleHint} />;
             return (
               <>
                 <Claims title={text.holders} claims={lock.holders} total={lock.holder_count} ageHead={text.heldFor} none={text.noHolder}>
-                  {(claim) => mayChange && <RevokeButton lockKey={lock} claim={claim} ask={ask} />}
+                  {(claim) =>
+                    mayRevoke(claim) && (
+                      <RevokeButton
+                        lockKey={lock}
+                        claim={claim}
+                        ask={ask}
+                        tell={(outcome) => setRevoked({ outcome, among: lock.holders })}
+                      />
+                    )
+                  }
                 </Claims>
                 <Claims
                   title={text.queue}
@@ -47,6 +65,24 @@ export function LockDrawer({ lockKey }: { lockKey: Key }) {
       </Dialog>
       {dialog}
     </>
+  );
+}
+
+function Confirmation({ outcome, onClose }: { outcome: string; onClose: () => void }) {
+  const notice = useRef<HTMLDivElement>(null);
+  useEffect(() => notice.current?.focus(), []);
+  return (
+    <div ref={notice} class="notice good" role="status" tabIndex={-1}>
+      <CircleCheck />
+      <div>
+        <p>
+          <strong>{outcome}</strong>
+        </p>
+        <button type="button" onClick={onClose}>
+          {t().common.ok}
+        </button>
+      </div>
+    </div>
   );
 }
 

@@ -8,7 +8,7 @@ import { t } from "../i18n";
 import { keyId, keyText, lockHref } from "../lock-keys";
 import { route, setParams } from "../router";
 import { useAsk } from "../ui/dialog";
-import { Badge, Choice, LiveSwitch, PageHead, SearchBox, searchText } from "../ui/page";
+import { Badge, Choice, PageHead, SearchBox, searchText } from "../ui/page";
 import { Empty, Loaded } from "../ui/query-states";
 import { type Column, Pager, Table } from "../ui/table";
 import { Identity, Mode, RevokeButton, Warnings } from "./claims";
@@ -28,16 +28,14 @@ export function LocksPage() {
   const [ask, dialog] = useAsk();
 
   const goTo = (offset: number) => setParams({ offset: offset > 0 ? String(offset) : "" });
-  const pastTheEnd = offset > 0 && !matches.isPlaceholderData && matches.data?.locks.length === 0;
+  const pastTheEnd = offset > 0 && !matches.isPlaceholder && matches.data?.locks.length === 0;
   useEffect(() => {
     if (pastTheEnd) goTo(0);
   }, [pastTheEnd]);
 
   return (
     <>
-      <PageHead text={text}>
-        <LiveSwitch query={matches} />
-      </PageHead>
+      <PageHead text={text} />
       <div class="toolbar">
         <SearchBox label={text.search} />
         <Choice
@@ -48,7 +46,7 @@ export function LocksPage() {
         />
       </div>
       <section class="card steady">
-        <Loaded query={matches}>
+        <Loaded view={matches}>
           {({ locks, total }) =>
             total === 0 ? (
               <NoLocks />

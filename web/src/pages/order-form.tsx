@@ -1,8 +1,11 @@
 import { Plus, X } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, type Failure, newKey, unwrap } from "../api/client";
 import { t } from "../i18n";
-import { Field, type Question } from "../ui/dialog";
+import type { Question } from "../ui/dialog";
+import { Field, FieldFailure } from "../ui/form";
+import { ProductPicker } from "./product-picker";
+import { follow } from "./queued-orders";
 
 const MAX_LINES = 100;
 
@@ -15,14 +18,17 @@ export function placeOrder(sku = ""): Question {
     confirm: text.place,
     body: <Lines sku={sku} />,
     act: async (fields) => {
-      const items = fields.all("sku").map((sku, line) => ({ sku, quantity: Number(fields.all("quantity")[line]) }));
+      const items = Array.from({ length: fields.number("lines") }, (_, i) => ({
+        sku: fields.text(`items[${i}].sku`),
+        quantity: fields.number(`items[${i}].quantity`),
+      }));
       const order = await unwrap(api.POST("/api/v1/orders", { params: { header: { "Idempotency-Key": key } }, body: { items } })).catch(
         (failure: Failure) => {
           if (["out-of-stock", "bad-field", "contended", "lock-busy"].includes(failure.kind)) key = newKey();
           throw failure;
         },
       );
-      return order.status === "queued" ? text.queued : text.placed;
+      return order.status === "created" ? text.placed : follow(order);
     },
   };
 }
@@ -30,12 +36,18 @@ export function placeOrder(sku = ""): Question {
 function Lines({ sku }: { sku: string }) {
   const text = t().orders;
   const [lines, setLines] = useState([0]);
+  const { forget } = useContext(FieldFailure);
+  const list = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    forget?.(); // it names a line by its place
+    [...(list.current?.querySelectorAll<HTMLElement>("[role=combobox]") ?? [])].at(-1)?.focus();
+  }, [lines]);
   return (
-    <>
-      {lines.map((line) => (
+    <div ref={list} class="stack order-lines">
+      {lines.map((line, i) => (
         <div key={line} class="order-line">
-          <Field label={t().products.sku} name="sku" defaultValue={line === 0 ? sku : ""} />
-          <Field label={text.quantity} name="quantity" defaultValue="1" min={1} max={1_000_000_000} />
+          <ProductPicker name={`items[${i}].sku`} initial={line === 0 ? sku : ""} />
+          <Field label={text.quantity} name={`items[${i}].quantity`} defaultValue="1" min={1} max={1_000_000_000} />
           <button
             type="button"
             class="icon"
@@ -57,6 +69,7 @@ function Lines({ sku }: { sku: string }) {
           <Plus /> {text.addLine}
         </button>
       </div>
-    </>
+      <input type="hidden" name="lines" value={lines.length} />
+    </div>
   );
 }

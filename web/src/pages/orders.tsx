@@ -1,16 +1,20 @@
 import { Plus, Receipt, SearchX } from "lucide-preact";
 import { api, type Schema, unwrap } from "../api/client";
+import { useLive } from "../api/live";
 import { pageOfOne, usePages } from "../api/queries";
 import { useApp } from "../api/session";
 import { dateTime, number } from "../format";
 import { t } from "../i18n";
 import { route, setParams } from "../router";
 import { type Question, useAsk } from "../ui/dialog";
+import { Worded } from "../ui/messages";
 import { Badge, Card, Choice, PageHead, SearchBox, searchText, Text, type Tone } from "../ui/page";
 import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
 import { placeOrder } from "./order-form";
 import { Queue } from "./queue";
+import { followed } from "./queued-orders";
+import { OfSale, SALE_SKU } from "./sale-product";
 
 type Order = Schema["Order"];
 type Step = "pay" | "ship" | "cancel";
@@ -27,20 +31,18 @@ const tones: Record<Order["status"], Tone> = {
   cancelled: "neutral",
 };
 
-const pathParams = (id: string) => ({ params: { path: { id } } });
-
 export function OrdersPage() {
   const text = t().orders;
-  const id = searchText();
+  const id = searchText().toLowerCase();
   const status = stored.find((status) => status === route.value.params.status);
-  const pages = usePages(
-    ["orders", status, id],
-    (window) =>
-      id
-        ? pageOfOne(unwrap(api.GET("/api/v1/orders/{id}", pathParams(id))))
-        : unwrap(api.GET("/api/v1/orders", { params: { query: { ...window, status } } })),
-    !id,
+  const pages = usePages(["orders", status, id], (window) =>
+    id
+      ? pageOfOne(unwrap(api.GET("/api/v1/orders/{id}", { params: { path: { id } } })))
+      : unwrap(api.GET("/api/v1/orders", { params: { query: { ...window, status } } })),
   );
+  const queue = useLive(["queue"], () => unwrap(api.GET("/api/v1/queue")));
+  const waiting = id || status || pages.paging.previous || queue.trouble ? [] : [...followed.value, ...(queue.data?.orders ?? [])];
+  const settled = pages.view.data;
   const [ask, dialog] = useAsk();
   return (
     <>
@@ -51,7 +53,7 @@ export function OrdersPage() {
           </button>
         )}
       </PageHead>
-      <Queue ask={ask} />
+      <Queue queue={queue} ask={ask} />
       <div class="toolbar">
         <SearchBox label={text.search} />
         <Choice
@@ -63,7 +65,7 @@ export function OrdersPage() {
       </div>
       <Card>
         <List
-          pages={pages}
+          pages={{ ...pages, view: { ...pages.view, data: settled && { items: withQueued(settled.items, waiting) } } }}
           id={(order) => order.id}
           empty={
             id || status ? <Empty Icon={SearchX} title={text.noMatch} /> : <Empty Icon={Receipt} title={text.empty} hint={text.emptyHint} />
@@ -75,11 +77,20 @@ export function OrdersPage() {
             { head: text.placedAt, kind: "tight", cell: (order) => dateTime(order.created_at) },
           ]}
           actions={(order) =>
-            steps[order.status]?.map((step) => (
-              <button key={step} type="button" class={step === "cancel" ? "quiet risky" : "quiet"} onClick={() => ask(change(order, step))}>
-                {text.steps[step].name}
-              </button>
-            ))
+            order.items[0]?.sku === SALE_SKU ? (
+              <OfSale />
+            ) : (
+              steps[order.status]?.map((step) => (
+                <button
+                  key={step}
+                  type="button"
+                  class={step === "cancel" ? "quiet risky" : "quiet"}
+                  onClick={() => ask(change(order, step))}
+                >
+                  {text.steps[step].name}
+                </button>
+              ))
+            )
           }
         />
       </Card>
@@ -88,14 +99,25 @@ export function OrdersPage() {
   );
 }
 
-const Items = ({ order: { items, reason } }: { order: Order }) => (
+/** Puts first those that still wait. */
+function withQueued(settled: Order[], inQueue: Order[]) {
+  const waiting = new Map(inQueue.filter(({ status }) => status === "queued").map((order) => [order.id, order]));
+  for (const { id } of settled) waiting.delete(id);
+  return [...[...waiting.values()].sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)), ...settled];
+}
+
+const Items = ({ order: { items, reason, message } }: { order: Order }) => (
   <>
     {items.map(({ sku, quantity }) => (
       <div key={sku}>
         <Text code>{sku}</Text> <span class="muted">× {number(quantity)}</span>
       </div>
     ))}
-    {reason && <small lang="en">{reason}</small>}
+    {reason && (
+      <div class="muted small">
+        <Worded message={message} text={reason} />
+      </div>
+    )}
   </>
 );
 
@@ -111,6 +133,8 @@ function change(order: Order, step: Step): Question {
         <dl class="facts">
           <dt>{text.id}</dt>
           <dd class="code">{order.id}</dd>
+          <dt>{text.status}</dt>
+          <dd>{text.statuses[order.status]}</dd>
           <dt>{text.placedAt}</dt>
           <dd>{dateTime(order.created_at)}</dd>
           <dt>{text.items}</dt>
@@ -121,6 +145,9 @@ function change(order: Order, step: Step): Question {
         <p>{effect}</p>
       </>
     ),
-    act: () => unwrap(api.POST(`/api/v1/orders/{id}/${step}`, pathParams(order.id))).then(() => t().common.saved),
+    act: () =>
+      unwrap(api.POST(`/api/v1/orders/{id}/${step}`, { params: { path: { id: order.id }, query: { if_status: order.status } } })).then(
+        () => t().common.saved,
+      ),
   };
 }

@@ -1,6 +1,7 @@
 import { ArrowRight, Database, Server } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Schema } from "../api/client";
+import { late, type View } from "../api/live";
 import { isMounted } from "../api/mounting";
 import { useInstances, useSummary } from "../api/queries";
 import { useApp } from "../api/session";
@@ -9,8 +10,8 @@ import { lookUp, t } from "../i18n";
 import { keyId, keyText, lockHref } from "../lock-keys";
 import { href } from "../router";
 import { Metric } from "../ui/metric";
-import { Card, Choice, LiveSwitch, PageHead } from "../ui/page";
-import { Loaded } from "../ui/query-states";
+import { Card, Choice, PageHead } from "../ui/page";
+import { Dated, Loaded } from "../ui/query-states";
 import { Doctor } from "./doctor";
 
 export function OverviewPage() {
@@ -19,9 +20,7 @@ export function OverviewPage() {
   const text = t().overview;
   return (
     <>
-      <PageHead text={text}>
-        <LiveSwitch query={summary} />
-      </PageHead>
+      <PageHead text={text} />
       {instance.demo && <Tour />}
       <div class="scope">
         <h2>
@@ -29,9 +28,9 @@ export function OverviewPage() {
         </h2>
         <p>{text.storeScope(lookUp(t().backends, instance.backend) ?? instance.backend)}</p>
       </div>
-      <Loaded query={summary}>{(data) => <StoreFigures summary={data} />}</Loaded>
+      <Loaded view={summary}>{(data) => <StoreFigures summary={data} />}</Loaded>
       <div class="thirds">
-        {summary.data && <Rankings summary={summary.data} />}
+        <Rankings summary={summary} />
         <Doctor />
       </div>
       {!isMounted && <InstanceFigures />}
@@ -101,28 +100,31 @@ function StoreFigures({ summary: { history, partial } }: { summary: Schema["Summ
   );
 }
 
-function Rankings({ summary }: { summary: Schema["Summary"] }) {
+function Rankings({ summary }: { summary: View<Schema["Summary"]> }) {
   const text = t().overview;
   const knowsWaiters = useApp().instance.lists_waiters;
+  if (!summary.data) return null;
   const board = (title: string, order: string, locks: Schema["LockRow"][], none: string, figure: (lock: Schema["LockRow"]) => string) => (
     <Card title={title} aside={<a href={href("locks", { order })}>{text.all}</a>}>
-      {locks.length === 0 && <p class="nothing">{none}</p>}
-      <ol class="rankings">
-        {locks.map((lock) => (
-          <li key={keyId(lock)}>
-            <a class="code" href={lockHref(lock)}>
-              {keyText(lock)}
-            </a>
-            <span>{figure(lock)}</span>
-          </li>
-        ))}
-      </ol>
+      <Dated {...summary}>
+        {locks.length === 0 && <p class="nothing">{none}</p>}
+        <ol class="rankings">
+          {locks.map((lock) => (
+            <li key={keyId(lock)}>
+              <a class="code" href={lockHref(lock)}>
+                {keyText(lock)}
+              </a>
+              <span>{figure(lock)}</span>
+            </li>
+          ))}
+        </ol>
+      </Dated>
     </Card>
   );
   return (
     <>
-      {board(t().locks.orders.age, "age", summary.oldest, t().locks.empty, (lock) => span(lock.holders[0]?.age_ms))}
-      {board(t().locks.orders.waiters, "waiters", summary.busiest, knowsWaiters ? t().graph.empty : t().graph.unknown, (lock) =>
+      {board(t().locks.orders.age, "age", summary.data.oldest, t().locks.empty, (lock) => span(lock.holders[0]?.age_ms))}
+      {board(t().locks.orders.waiters, "waiters", summary.data.busiest, knowsWaiters ? t().graph.empty : t().graph.unknown, (lock) =>
         text.waiting(lock.waiter_count),
       )}
     </>
@@ -134,7 +136,8 @@ const RECENT = 5;
 
 function InstanceFigures() {
   const text = t().overview;
-  const known = useInstances().data ?? [];
+  const instances = useInstances();
+  const known = instances.data ?? [];
   const [chosen, choose] = useState("");
   const instance = known.find((one) => one.identity === chosen) ?? known[0];
   if (!instance) return null;
@@ -159,36 +162,38 @@ function InstanceFigures() {
           />
         )}
       </div>
-      <div class="thirds">
-        <Metric
-          title={text.grants}
-          value={number(granted / (sum(recent, (s) => s.seconds) || 1), 1)}
-          note={text.lately}
-          points={activity}
-          lines={[{ name: text.grants, color: "c3", of: (s) => s.granted / s.seconds }]}
-        />
-        <Metric
-          title={text.wait}
-          value={span(granted ? sum(recent, (s) => s.mean_wait_ms * s.granted) / granted : null)}
-          note={text.lately}
-          points={activity}
-          format={span}
-          lines={[
-            { name: text.longest, color: "c4", of: (s) => s.longest_wait_ms },
-            { name: text.mean, color: "c0", of: (s) => s.mean_wait_ms },
-          ]}
-        />
-        <Metric
-          title={text.failures}
-          value={number(sum(activity, (s) => s.failed + s.lost))}
-          note={text.inHistory}
-          points={activity}
-          lines={[
-            { name: text.failedWaits, color: "c1", of: (s) => s.failed },
-            { name: text.lostLeases, color: "c2", of: (s) => s.lost },
-          ]}
-        />
-      </div>
+      <Dated asOf={instance.seenAt} trouble={instances.trouble ?? (instance.silent ? late : undefined)}>
+        <div class="thirds">
+          <Metric
+            title={text.grants}
+            value={number(granted / (sum(recent, (s) => s.seconds) || 1), 1)}
+            note={text.lately}
+            points={activity}
+            lines={[{ name: text.grants, color: "c3", of: (s) => s.granted / s.seconds }]}
+          />
+          <Metric
+            title={text.wait}
+            value={span(granted ? sum(recent, (s) => s.mean_wait_ms * s.granted) / granted : null)}
+            note={text.lately}
+            points={activity}
+            format={span}
+            lines={[
+              { name: text.longest, color: "c4", of: (s) => s.longest_wait_ms },
+              { name: text.mean, color: "c0", of: (s) => s.mean_wait_ms },
+            ]}
+          />
+          <Metric
+            title={text.failures}
+            value={number(sum(activity, (s) => s.failed + s.lost))}
+            note={text.inHistory}
+            points={activity}
+            lines={[
+              { name: text.failedWaits, color: "c1", of: (s) => s.failed },
+              { name: text.lostLeases, color: "c2", of: (s) => s.lost },
+            ]}
+          />
+        </div>
+      </Dated>
     </>
   );
 }

@@ -1,13 +1,14 @@
-import { useQuery } from "@tanstack/preact-query";
-import { RefreshCw } from "lucide-preact";
-import { api, unwrap } from "../api/client";
+import { api, type Schema, unwrap } from "../api/client";
+import type { View } from "../api/live";
 import { useApp } from "../api/session";
 import { number } from "../format";
 import { t } from "../i18n";
 import type { Question } from "../ui/dialog";
+import { Worded } from "../ui/messages";
 import { Card, Text } from "../ui/page";
 import { Loaded } from "../ui/query-states";
 import { Table } from "../ui/table";
+import { follow } from "./queued-orders";
 
 const pathParams = (id: string) => ({ params: { path: { id } } });
 
@@ -18,10 +19,9 @@ const about = (id: string, effect: string) => (
   </>
 );
 
-/** It is read only on request, since each reading asks Redis. */
-export function Queue({ ask }: { ask: (question: Question) => void }) {
+export function Queue({ queue, ask }: { queue: View<Schema["Queue"]>; ask: (question: Question) => void }) {
   const text = t().queue;
-  const queue = useQuery({ queryKey: ["queue"], queryFn: () => unwrap(api.GET("/api/v1/queue")) });
+  const orderOf = (id: string) => queue.data?.orders.find((order) => order.id === id) as Schema["Order"]; // each dead letter has one
   const isBusy = queue.data && queue.data.waiting + queue.data.dead_letters.length > 0;
   if (useApp().instance.strategy !== "queue" && !isBusy) return null;
 
@@ -29,7 +29,7 @@ export function Queue({ ask }: { ask: (question: Question) => void }) {
     title: text.retryTitle,
     confirm: text.retry,
     body: about(id, text.retryEffect),
-    act: () => unwrap(api.POST("/api/v1/queue/dead-letters/{id}/retry", pathParams(id))).then(() => t().orders.queued),
+    act: () => unwrap(api.POST("/api/v1/queue/dead-letters/{id}/retry", pathParams(id))).then(() => follow(orderOf(id))),
   });
   const discard = (id: string): Question => ({
     title: text.discardTitle,
@@ -38,14 +38,9 @@ export function Queue({ ask }: { ask: (question: Question) => void }) {
     body: about(id, text.discardEffect),
     act: () => unwrap(api.DELETE("/api/v1/queue/dead-letters/{id}", pathParams(id))).then(() => t().common.removed),
   });
-  const refresh = (
-    <button type="button" class="quiet" onClick={() => queue.refetch()}>
-      <RefreshCw /> {t().common.refresh}
-    </button>
-  );
   return (
-    <Card title={text.title} aside={refresh}>
-      <Loaded query={queue}>
+    <Card title={text.title}>
+      <Loaded view={queue}>
         {({ waiting, capacity, dead_letters }) => (
           <>
             <p class="padded muted">{text.state(number(waiting), number(capacity), number(dead_letters.length))}</p>
@@ -55,7 +50,7 @@ export function Queue({ ask }: { ask: (question: Question) => void }) {
                 id={(letter) => letter.id}
                 columns={[
                   { head: t().orders.id, cell: (letter) => <span class="code">{letter.id}</span> },
-                  { head: text.failure, cell: (letter) => <Text>{letter.failure}</Text> },
+                  { head: text.failure, cell: (letter) => <Worded message={orderOf(letter.id)?.message} text={letter.failure} /> },
                   { head: text.payload, cell: (letter) => <Text code>{letter.payload}</Text> },
                 ]}
                 actions={({ id }) => (

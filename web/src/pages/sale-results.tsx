@@ -2,6 +2,7 @@ import type { Schema } from "../api/client";
 import { number, span } from "../format";
 import { lookUp, t } from "../i18n";
 import { Chart, Swatch } from "../ui/chart";
+import { English } from "../ui/messages";
 import { Badge, Card } from "../ui/page";
 import { Table } from "../ui/table";
 
@@ -36,7 +37,7 @@ export function Results({ runs, onClear }: { runs: Run[]; onClear: () => void })
               cell: (run) => (
                 <>
                   <Swatch color={colorOf(run)} /> <strong>{nameOf(run)}</strong>
-                  <p class="muted">{text.plan(number(run.buyers), lookUp(t().backends, run.backend) ?? run.backend)}</p>
+                  <p class="muted">{text.plan(run.buyers, lookUp(t().backends, run.backend) ?? run.backend)}</p>
                 </>
               ),
             },
@@ -102,9 +103,9 @@ function StockCheck({ run: { sold, stock, left, failed, failure }, scale }: { ru
         ]}
       />
       {failed > 0 && (
-        <small>
-          {text.failed(number(failed))} <span lang="en">{failure}</span>
-        </small>
+        <div class="muted small">
+          {text.failed(number(failed))} <English>{failure}</English>
+        </div>
       )}
     </>
   );

@@ -1,11 +1,12 @@
-import { useMutation, useQuery } from "@tanstack/preact-query";
-import { api, type Schema, unwrap } from "../api/client";
+import { useRef, useState } from "preact/hooks";
+import { api, type Failure, type Schema, unwrap } from "../api/client";
+import { queryClient, useLive } from "../api/live";
 import { useApp } from "../api/session";
-import { dateTime } from "../format";
+import { dateTime, number } from "../format";
 import { lookUp, t } from "../i18n";
-import { Field, type Fields, fieldsOf } from "../ui/dialog";
+import { Field, Form, useForm } from "../ui/form";
 import { Card, PageHead, Text } from "../ui/page";
-import { FailureNotice, Loaded } from "../ui/query-states";
+import { Loaded } from "../ui/query-states";
 import { toast } from "../ui/toast";
 
 const fields = [
@@ -17,13 +18,13 @@ const fields = [
 export function SettingsPage() {
   const text = t().settings;
   const { instance } = useApp();
-  const settings = useQuery({ queryKey: ["settings"], queryFn: () => unwrap(api.GET("/api/v1/settings")), gcTime: 0 });
+  const settings = useLive(["settings"], () => unwrap(api.GET("/api/v1/settings")));
   return (
     <>
       <PageHead text={text} />
       <div class="halves">
         <Card title={text.shared}>
-          <Loaded query={settings}>{(stored) => <SettingsForm key={JSON.stringify(stored)} stored={stored} />}</Loaded>
+          <Loaded view={settings}>{(stored) => <SettingsForm stored={stored} />}</Loaded>
         </Card>
         <Card title={t().overview.instance}>
           <div class="padded stack">
@@ -47,41 +48,65 @@ export function SettingsPage() {
   );
 }
 
-function SettingsForm({ stored }: { stored: Schema["Settings"] }) {
+/** A press this soon after a save is the same one again. */
+const SECOND_PRESS = 1000;
+
+type Settings = Schema["Settings"];
+
+/** A field follows what is stored until it is edited, and says when somebody else has changed it. */
+function SettingsForm({ stored }: { stored: Settings }) {
+  const text = t().settings;
   const { mayChange } = useApp();
-  const save = useMutation({
+  const [seen, setSeen] = useState(stored);
+  const [typed, setTyped] = useState<Partial<Record<keyof Settings, string>>>({});
+  const savedAt = useRef(0);
+
+  const form = useForm(async (entered) => {
     // Only what was edited is sent, so that somebody else's change to another field stays.
-    mutationFn: (form: Fields) => {
-      const edited = fields.filter(({ name }) => form.number(name) !== stored[name]);
-      return unwrap(api.PATCH("/api/v1/settings", { body: Object.fromEntries(edited.map(({ name }) => [name, form.number(name)])) }));
-    },
-    onSuccess: () => toast(t().common.saved),
+    const edited = fields.filter(({ name }) => name in typed);
+    if (edited.length === 0 && Date.now() < savedAt.current + SECOND_PRESS) return;
+    const sent = (edited.length > 0 ? edited : fields).map(({ name }) => name);
+    const body = Object.fromEntries(sent.map((name) => [name, entered.number(name)]));
+    const query = Object.fromEntries(sent.map((name) => [`if_${name}`, seen[name]]));
+    const saved = await unwrap(api.PATCH("/api/v1/settings", { params: { query }, body })).catch((failure: Failure) => {
+      const { code, field = "", values } = failure.said;
+      if (code === "changed") {
+        setSeen({ ...seen, [field]: Number(values?.now) });
+        setTyped({ ...typed, [field]: entered.text(field) });
+      }
+      throw failure;
+    });
+    queryClient.setQueryData(["settings"], saved);
+    setSeen({ ...seen, ...body });
+    setTyped({});
+    savedAt.current = Date.now();
+    toast(t().common.saved);
   });
   return (
-    <form
-      class="padded stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        save.mutate(fieldsOf(event.currentTarget));
-      }}
-    >
-      {fields.map((field) => (
+    <Form form={form} class="padded stack">
+      {fields.map(({ name, ...range }) => (
         <Field
-          key={field.name}
-          {...field}
-          {...t().settings.fields[field.name]}
-          defaultValue={String(stored[field.name])}
+          key={name}
+          name={name}
+          {...range}
+          {...text.fields[name]}
+          {...(stored[name] !== seen[name] && { hint: text.changed(number(seen[name]), number(stored[name])), class: "changed" })}
+          value={typed[name] ?? String(stored[name])}
           disabled={!mayChange}
+          onInput={({ currentTarget }) => {
+            if (!(name in typed)) setSeen({ ...seen, [name]: stored[name] });
+            setTyped({ ...typed, [name]: currentTarget.value });
+          }}
         />
       ))}
-      {save.error && <FailureNotice failure={save.error} />}
+      {form.notice}
       {mayChange && (
         <div>
-          <button type="submit" class="primary" aria-busy={save.isPending}>
+          <button type="submit" class="primary" aria-busy={form.busy}>
             {t().common.save}
           </button>
         </div>
       )}
-    </form>
+    </Form>
   );
 }

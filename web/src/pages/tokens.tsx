@@ -1,19 +1,17 @@
-import { signal } from "@preact/signals";
-import { Copy, KeyRound, Plus } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { KeyRound, Plus } from "lucide-preact";
 import { api, type Schema, unwrap } from "../api/client";
 import { usePages } from "../api/queries";
 import { signIn, useApp } from "../api/session";
 import { dateTime } from "../format";
 import { t } from "../i18n";
-import { Dialog, Field, type Question, useAsk } from "../ui/dialog";
+import { type Question, useAsk } from "../ui/dialog";
+import { Field } from "../ui/form";
 import { Badge, Card, PageHead, Text } from "../ui/page";
 import { Empty } from "../ui/query-states";
 import { List } from "../ui/table";
+import { revealed } from "./secret";
 
-const revealed = signal<Schema["NewToken"] | undefined>(undefined);
-
-const pathParams = (name: string) => ({ params: { path: { name } } });
+const asSeen = ({ name, created_at }: Schema["Token"]) => ({ params: { path: { name }, query: { if_created_at: created_at } } });
 
 export function TokensPage() {
   const text = t().tokens;
@@ -54,12 +52,12 @@ export function TokensPage() {
             },
             { head: text.issued, cell: (token) => dateTime(token.created_at) },
           ]}
-          actions={({ name }) => (
+          actions={(token) => (
             <>
-              <button type="button" class="quiet" onClick={() => ask(reset(name, name === actor.name))}>
+              <button type="button" class="quiet" onClick={() => ask(reset(token, token.name === actor.name))}>
                 {text.reset}
               </button>
-              <button type="button" class="quiet risky" onClick={() => ask(remove(name, name === actor.name))}>
+              <button type="button" class="quiet risky" onClick={() => ask(remove(token, token.name === actor.name))}>
                 {t().common.remove}
               </button>
             </>
@@ -105,52 +103,22 @@ function create(): Question {
   };
 }
 
-const reset = (name: string, isOwn: boolean): Question => ({
-  title: t().tokens.resetTitle(name),
+const reset = (token: Schema["Token"], isOwn: boolean): Question => ({
+  title: t().tokens.resetTitle(token.name),
   confirm: t().tokens.reset,
   danger: true,
   body: <p>{t().tokens.resetEffect}</p>,
   act: async () => {
-    const token = await unwrap(api.POST("/api/v1/tokens/{name}/reset", pathParams(name)));
-    revealed.value = token;
-    if (isOwn) await signIn(token.token);
+    revealed.value = await unwrap(api.POST("/api/v1/tokens/{name}/reset", asSeen(token)));
+    if (isOwn) await signIn(revealed.value.token);
     return undefined;
   },
 });
 
-const remove = (name: string, isOwn: boolean): Question => ({
-  title: t().tokens.removeTitle(name),
+const remove = (token: Schema["Token"], isOwn: boolean): Question => ({
+  title: t().tokens.removeTitle(token.name),
   confirm: t().common.remove,
   danger: true,
   body: <p>{isOwn ? t().tokens.removeOwnEffect : t().tokens.removeEffect}</p>,
-  act: () => unwrap(api.DELETE("/api/v1/tokens/{name}", pathParams(name))).then(() => t().common.removed),
+  act: () => unwrap(api.DELETE("/api/v1/tokens/{name}", asSeen(token))).then(() => t().common.removed),
 });
-
-export const SecretDialog = () => revealed.value && <Secret token={revealed.value} />;
-
-function Secret({ token }: { token: Schema["NewToken"] }) {
-  const text = t().tokens;
-  const input = useRef<HTMLInputElement>(null);
-  const [copied, setCopied] = useState(false);
-  const close = () => (revealed.value = undefined);
-  const copy = () => {
-    input.current?.select(); // on plain HTTP there is no clipboard, and the user copies the selection
-    navigator.clipboard?.writeText(token.token).then(() => setCopied(true));
-  };
-  return (
-    <Dialog title={text.secretTitle(token.name)} onClose={close}>
-      <div class="stack">
-        <p>{text.secretHint}</p>
-        <input ref={input} type="text" class="code" readOnly aria-label={text.secret} value={token.token} />
-        <div class="row end">
-          <button type="button" onClick={copy}>
-            <Copy /> {copied ? text.copied : navigator.clipboard ? text.copy : text.select}
-          </button>
-          <button type="button" class="primary" onClick={close}>
-            {text.done}
-          </button>
-        </div>
-      </div>
-    </Dialog>
-  );
-}

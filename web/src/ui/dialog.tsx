@@ -1,40 +1,39 @@
-import { useMutation } from "@tanstack/preact-query";
 import { X } from "lucide-preact";
-import type { ComponentChildren, InputHTMLAttributes, VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { t } from "../i18n";
-import { FailureNotice } from "./query-states";
+import { type Fields, Form, useForm } from "./form";
 import { toast } from "./toast";
 
-type DialogProps = { title: ComponentChildren; drawer?: boolean; busy?: boolean; onClose: () => void; children: ComponentChildren };
+type DialogProps = { title: ComponentChildren; drawer?: boolean; onClose?: () => void; children: ComponentChildren };
 
 /**
  * A modal dialog for as long as it is rendered. The browser keeps the focus in it, and gives that back.
- * While `busy` it stays open: closing would look like calling the change off, and hide its failure.
+ * Without `onClose`, neither Esc nor its own button closes it.
  */
-export function Dialog({ title, drawer, busy, onClose, children }: DialogProps) {
+export function Dialog({ title, drawer, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
-    element?.querySelector<HTMLElement>("input:not([readonly])")?.focus();
+    element?.querySelector("input")?.focus();
     return () => element?.close();
   }, []);
   // "close" fires a frame late, and could then close the next dialog. So it is used only where a browser skips "cancel".
-  const onClosed = (event: Event) => (event.target as Node).isConnected && onClose();
+  const onClosed = (event: Event) => (event.target as Node).isConnected && (onClose ? onClose() : dialog.current?.showModal());
   return (
     <dialog
       ref={dialog}
       class={drawer ? "drawer" : ""}
-      closedby={busy ? "none" : drawer ? "any" : "closerequest"}
+      closedby={!onClose ? "none" : drawer ? "any" : "closerequest"}
       aria-labelledby={titleId}
-      onCancel={(event) => (busy ? event.preventDefault() : onClose())}
+      onCancel={(event) => (onClose ? onClose() : event.preventDefault())}
       onClose={onClosed}
     >
       <div class="dialog-head">
         <h2 id={titleId}>{title}</h2>
-        <button type="button" class="icon" aria-label={t().common.close} disabled={busy} onClick={onClose}>
+        <button type="button" class="icon" aria-label={t().common.close} disabled={!onClose} onClick={onClose}>
           <X />
         </button>
       </div>
@@ -42,15 +41,6 @@ export function Dialog({ title, drawer, busy, onClose, children }: DialogProps) 
     </dialog>
   );
 }
-
-/** Reads a form's fields by name. */
-export const fieldsOf = (form: HTMLFormElement) => {
-  const data = new FormData(form);
-  const all = (name: string) => data.getAll(name).map((value) => String(value).trim());
-  return { all, text: (name: string) => all(name)[0] ?? "", number: (name: string) => Number(all(name)[0]) };
-};
-
-export type Fields = ReturnType<typeof fieldsOf>;
 
 export type Question = {
   title: string;
@@ -68,62 +58,27 @@ export function useAsk(): [ask: (question: Question) => void, dialog: VNode | un
   return [(next) => ask({ ...next }), question && <QuestionDialog {...question} onClose={close} />];
 }
 
+/** It stays open while it is busy: closing would look like calling the change off, and hide its failure. */
 function QuestionDialog({ title, confirm, danger, body, act, onClose }: Question & { onClose: () => void }) {
-  const change = useMutation({
-    mutationFn: act,
-    onSuccess: (outcome) => {
-      if (outcome) toast(outcome);
-      onClose();
-    },
+  const form = useForm(async (fields) => {
+    const outcome = await act(fields);
+    onClose();
+    if (outcome) toast(outcome);
   });
   return (
-    <Dialog title={title} busy={change.isPending} onClose={onClose}>
-      <form
-        class="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!change.isPending) change.mutate(fieldsOf(event.currentTarget));
-        }}
-      >
+    <Dialog title={title} onClose={form.busy ? undefined : onClose}>
+      <Form form={form} class="stack">
         {body}
-        {change.error && <FailureNotice failure={change.error} />}
+        {form.notice}
         <div class="row end">
-          <button type="button" disabled={change.isPending} onClick={onClose}>
+          <button type="button" disabled={form.busy} onClick={onClose}>
             {t().common.back}
           </button>
-          <button type="submit" class={danger ? "danger" : "primary"} aria-busy={change.isPending}>
+          <button type="submit" class={danger ? "danger" : "primary"} aria-busy={form.busy}>
             {confirm}
           </button>
         </div>
-      </form>
+      </Form>
     </Dialog>
-  );
-}
-
-type FieldProps = Pick<
-  InputHTMLAttributes,
-  "name" | "defaultValue" | "min" | "max" | "maxLength" | "disabled" | "autocomplete" | "required"
-> & {
-  label: string;
-  hint?: string;
-  secret?: boolean;
-};
-
-/** An input that is required by default, and is for a whole number if it has a `max`. */
-export function Field({ label, hint, secret, ...input }: FieldProps) {
-  const id = useId();
-  const attributes = { id, required: true, autocomplete: "off", "aria-describedby": hint && `${id}-hint`, ...input };
-  return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      {secret ? (
-        <input type="password" {...attributes} />
-      ) : input.max ? (
-        <input type="number" {...attributes} />
-      ) : (
-        <input type="text" {...attributes} />
-      )}
-      {hint && <small id={`${id}-hint`}>{hint}</small>}
-    </div>
   );
 }

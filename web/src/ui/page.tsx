@@ -1,12 +1,8 @@
-import type { UseQueryResult } from "@tanstack/preact-query";
-import { CloudOff, Pause, Search } from "lucide-preact";
+import { Search } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { clock, visible } from "../format";
-import { t } from "../i18n";
-import { live } from "../preferences";
+import { visible } from "../format";
 import { route, setParams } from "../router";
-import { useFailure } from "./query-states";
 
 type Parent = { children?: ComponentChildren };
 
@@ -31,21 +27,6 @@ export const Card = ({ title, aside, children }: Parent & { title?: string; asid
     {children}
   </section>
 );
-
-/** Says when the snapshot was taken, and lets the reader hold the page still. */
-export function LiveSwitch<T extends { at: string }>({ query }: { query: UseQueryResult<T> }) {
-  const text = t().states;
-  const failure = useFailure(query);
-  const [Icon, state] = !live.value ? [Pause, text.paused] : failure ? [CloudOff, text.reconnecting] : [undefined, text.live];
-  return (
-    <>
-      {query.data && <small>{text.asOf(clock(query.data.at))}</small>}
-      <button type="button" title={live.value ? text.pause : text.resume} onClick={() => (live.value = !live.value)}>
-        {Icon ? <Icon /> : <i class="pulse" />} {state}
-      </button>
-    </>
-  );
-}
 
 export type Tone = "neutral" | "accent" | "good" | "warning" | "danger";
 

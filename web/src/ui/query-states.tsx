@@ -1,48 +1,50 @@
-import type { UseQueryResult } from "@tanstack/preact-query";
-import { CloudOff, Inbox, type LucideIcon, TriangleAlert } from "lucide-preact";
+import { CloudOff, Inbox, type LucideIcon, Pause, Play } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
-import { Failure } from "../api/client";
-import { lookUp, t } from "../i18n";
+import { type Freshness, freshness, paused, setPaused, type View } from "../api/live";
+import { clock } from "../format";
+import { t } from "../i18n";
+import { English, explain, FailureNotice } from "./messages";
 
-/** A query's last error. Unlike query.error it is kept during a retry, so that the notice does not flicker. */
-export function useFailure<T>(query: UseQueryResult<T>): Error | undefined {
-  const failure = useRef<Error | undefined>(undefined);
-  if (query.error || query.isSuccess || query.errorUpdateCount === 0) failure.current = query.error ?? undefined;
-  return failure.current;
+/** Stays in view, and says whether all that the page shows is current. */
+export function Status({ note }: { note?: string }) {
+  const text = t().states;
+  const { asOf, trouble } = freshness.value;
+  const state = paused.value ? "paused" : trouble ? "stale" : "live";
+  return (
+    <div class="status" data-state={state}>
+      <div class="row end">
+        <small>{note}</small>
+        {asOf && <small>{text.asOf(clock(asOf))}</small>}
+        <strong>
+          <i class="pulse" /> {text[state]}
+        </strong>
+        <button type="button" class="quiet" onClick={() => setPaused(!paused.value)}>
+          {paused.value ? <Play /> : <Pause />} {paused.value ? text.resume : text.pause}
+        </button>
+      </div>
+      {trouble && <FailureNotice failure={trouble} note={paused.value ? undefined : text.retrying} />}
+    </div>
+  );
 }
 
-const titleOf = (error: Error) => (error instanceof Failure && lookUp(t().failures, error.kind)) || t().failures.other;
-const detailOf = (error: Error) => (error instanceof Failure ? error.detail : error.message);
-
-export const FailureNotice = ({ failure, note }: { failure: Error; note?: string }) => (
-  <div class="notice danger" role="alert">
-    <TriangleAlert />
-    <div>
-      <strong>{titleOf(failure)}</strong> {note}
-      {detailOf(failure) && <p lang="en">{detailOf(failure)}</p>}
-    </div>
+/** Marks what is in it as old, if it is. */
+export const Dated = ({ asOf, trouble, children }: Freshness & { children: ComponentChildren }) => (
+  <div class="dated" data-stale={!!trouble}>
+    {trouble && asOf && (
+      <p class="stale">
+        <CloudOff /> {t().states.old(clock(asOf))}
+      </p>
+    )}
+    {children}
   </div>
 );
 
-type LoadedProps<T> = { query: UseQueryResult<T>; quiet?: boolean; children: (data: T) => ComponentChildren };
+type LoadedProps<T> = { view: View<T>; quiet?: boolean; children: (data: T) => ComponentChildren };
 
-/** Shows a query's data, or why there is none. Data that could not be refreshed is marked, unless `quiet`. */
-export function Loaded<T>({ query, quiet, children }: LoadedProps<T>) {
-  const failure = useFailure(query);
-  if (query.data !== undefined) {
-    return (
-      <>
-        {failure && !quiet && (
-          <p class="stale">
-            <CloudOff /> {t().states.stale}
-          </p>
-        )}
-        {children(query.data)}
-      </>
-    );
-  }
-  if (!failure) {
+/** Shows a view's data, or why there is none. Data that could not be refreshed is marked, unless `quiet`. */
+export function Loaded<T>({ view, quiet, children }: LoadedProps<T>) {
+  if (view.data !== undefined) return quiet ? children(view.data) : <Dated {...view}>{children(view.data)}</Dated>;
+  if (!view.trouble) {
     return (
       <div class="skeleton" role="status" aria-label={t().states.loading}>
         <i />
@@ -51,9 +53,11 @@ export function Loaded<T>({ query, quiet, children }: LoadedProps<T>) {
       </div>
     );
   }
+  const { title, cause } = explain(view.trouble);
   return (
-    <Empty Icon={CloudOff} title={titleOf(failure)} hint={detailOf(failure)}>
-      <button type="button" onClick={() => query.refetch()}>
+    <Empty Icon={CloudOff} title={title}>
+      <English>{cause}</English>
+      <button type="button" onClick={view.refetch}>
         {t().states.retry}
       </button>
     </Empty>

@@ -1,7 +1,8 @@
-import type { UseQueryResult } from "@tanstack/preact-query";
+import { signal } from "@preact/signals";
 import { ChevronLeft, ChevronRight } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { View } from "../api/live";
 import type { Page, Paging } from "../api/queries";
 import { useApp } from "../api/session";
 import { t } from "../i18n";
@@ -18,7 +19,13 @@ type TableProps<T> = {
 
 const FREEZE_FOR = 3000;
 
-/** Keeps rows in their places while the pointer moves over them, so that a click hits the one that it was aimed at. */
+/** Whether a table has rows out of their order. */
+export const rowsAreHeld = signal(false);
+
+/**
+ * Keeps rows in their places while the pointer moves over them, so that a click hits the one that
+ * it was aimed at. Meanwhile a row that has gone is marked, and new ones come last.
+ */
 function useStableRows<T>(rows: T[], id: (row: T) => string) {
   const [pinned, setPinned] = useState<T[] | undefined>(undefined);
   const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
@@ -28,8 +35,16 @@ function useStableRows<T>(rows: T[], id: (row: T) => string) {
     clearTimeout(timer.current);
     timer.current = setTimeout(onPointerLeave, FREEZE_FOR);
   };
-  const still = pinned?.map((old) => rows.find((row) => id(row) === id(old)) ?? old);
-  return [still ?? rows, { onPointerMove, onPointerLeave }] as const;
+  const current = new Map(rows.map((row) => [id(row), row]));
+  const placed = new Map([...(pinned ?? []), ...rows].map((row) => [id(row), row]));
+  const isHeld = [...placed.keys()].join() !== [...current.keys()].join();
+  useEffect(() => {
+    rowsAreHeld.value = isHeld;
+    return () => {
+      rowsAreHeld.value = false;
+    };
+  }, [isHeld]);
+  return [[...placed].map(([key, row]) => ({ key, row, isGone: !current.has(key) })), { onPointerMove, onPointerLeave }] as const;
 }
 
 export function Table<T>({ rows, columns, id, actions }: TableProps<T> & { rows: T[] }) {
@@ -52,14 +67,14 @@ export function Table<T>({ rows, columns, id, actions }: TableProps<T> & { rows:
         </tr>
       </thead>
       <tbody {...(shownActions && pointer)}>
-        {shownRows.map((row) => (
-          <tr key={id(row)}>
+        {shownRows.map(({ key, row, isGone }) => (
+          <tr key={key} class={isGone ? "gone" : undefined}>
             {columns.map(({ head, cell, kind }) => (
               <td key={head} class={kind} data-head={head}>
                 <div>{cell(row)}</div>
               </td>
             ))}
-            {shownActions && <td class="actions">{shownActions(row)}</td>}
+            {shownActions && <td class="actions">{isGone ? <span class="badge">{t().states.gone}</span> : shownActions(row)}</td>}
           </tr>
         ))}
       </tbody>
@@ -86,12 +101,12 @@ export function Pager({ previous, next, children }: Paging & { children?: Compon
   );
 }
 
-type ListProps<T> = TableProps<T> & { pages: { query: UseQueryResult<Page<T>>; paging: Paging }; empty: ComponentChildren };
+type ListProps<T> = TableProps<T> & { pages: { view: View<Page<T>>; paging: Paging }; empty: ComponentChildren };
 
 /** A list from the database, in each of its states. */
 export const List = <T,>({ pages, empty, ...table }: ListProps<T>) => (
   <>
-    <Loaded query={pages.query}>{({ items }) => (items.length > 0 ? <Table rows={items} {...table} /> : empty)}</Loaded>
+    <Loaded view={pages.view}>{({ items }) => (items.length > 0 ? <Table rows={items} {...table} /> : empty)}</Loaded>
     <Pager {...pages.paging} />
   </>
 );

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/httpapi"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -22,7 +23,7 @@ const typeUsedLink = "urn:dlock:problem:spent-link"
 var (
 	errUnauthorized = webapi.NewProblem(http.StatusUnauthorized, webapi.TypeUnauthorized, "The token is missing or wrong", "Send the header Authorization: Bearer TOKEN.")
 	errForbidden    = webapi.NewProblem(http.StatusForbidden, webapi.TypeForbidden, "A viewer may only read", "Use an operator's token.")
-	errOnlyLeases   = webapi.NewProblem(http.StatusForbidden, webapi.TypeForbidden, "A locker may only take locks", "Use a viewer's or an operator's token.")
+	errOnlyLeases   = webapi.Because(message.New("only-locker", "Use a viewer's or an operator's token."), http.StatusForbidden, webapi.TypeForbidden, "A locker may only take locks")
 	errWrongToken   = webapi.NewProblem(http.StatusUnauthorized, webapi.TypeUnauthorized, "The token is wrong", "It may have been reset or removed.")
 	errUsedLink     = webapi.NewProblem(http.StatusUnauthorized, typeUsedLink, "The link has been used, or has expired", "Sign in with a token, or restart the service for a new link.")
 	errCrossSite    = webapi.NewProblem(http.StatusForbidden, webapi.TypeCrossSite, "The request came from another site", "Nothing was done. A proxy must pass on the Host header.")

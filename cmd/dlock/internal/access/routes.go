@@ -50,11 +50,19 @@ func (h *Handler) createToken(c *gin.Context) (NewToken, error) {
 }
 
 func (h *Handler) resetToken(c *gin.Context) (NewToken, error) {
-	return h.Access.ResetToken(c.Request.Context(), Caller(c), httpapi.Param(c, "name"))
+	seen, err := httpapi.ReadExpected(c, "created_at")
+	if err != nil {
+		return NewToken{}, err
+	}
+	return h.Access.ResetToken(c.Request.Context(), Caller(c), httpapi.Param(c, "name"), seen)
 }
 
 func (h *Handler) removeToken(c *gin.Context) error {
-	return h.Access.RemoveToken(c.Request.Context(), Caller(c), httpapi.Param(c, "name"))
+	seen, err := httpapi.ReadExpected(c, "created_at")
+	if err != nil {
+		return err
+	}
+	return h.Access.RemoveToken(c.Request.Context(), Caller(c), httpapi.Param(c, "name"), seen)
 }
 
 func (h *Handler) listAudit(c *gin.Context) (api.Page[api.AuditEntry], error) {

@@ -45,14 +45,16 @@ func (h *Handler) setCookie(c *gin.Context, secret string, maxAge int) {
 
 type sessionView struct {
 	Actor *api.Actor `json:"actor,omitempty"`
+	Ended endedError `json:"ended,omitempty"`
 }
 
 func (h *Handler) getSession(c *gin.Context) (sessionView, error) {
 	by, err := h.Access.Resume(c.Request.Context(), h.cookie(c))
 	if errors.Is(err, ErrNoToken) {
-		return sessionView{}, nil
+		why, _ := errors.AsType[endedError](err)
+		return sessionView{Ended: why}, nil
 	}
-	return sessionView{&by}, err
+	return sessionView{Actor: &by}, err
 }
 
 func (h *Handler) signIn(c *gin.Context) (sessionView, error) {
@@ -63,7 +65,7 @@ func (h *Handler) signIn(c *gin.Context) (sessionView, error) {
 	if err != nil {
 		return sessionView{}, err
 	} else if (body.Token == "") == (body.Link == "") {
-		return sessionView{}, &webapi.FieldError{Field: "token", Reason: "or link is required, and not both"}
+		return sessionView{}, webapi.BadField("token", "or link is required, and not both")
 	}
 	signIn, secret, refusal := h.Access.SignInWithToken, body.Token, errWrongToken
 	if body.Link != "" {
@@ -77,8 +79,8 @@ func (h *Handler) signIn(c *gin.Context) (sessionView, error) {
 		return sessionView{}, err
 	}
 	c.Set(actorKey, session.Actor)
-	h.setCookie(c, session.Secret, int(SessionLifetime.Seconds()))
-	return sessionView{&session.Actor}, nil
+	h.setCookie(c, session.Secret, 2*int(SessionLifetime.Seconds())) // it outlasts the session, so that we can say why that ended
+	return sessionView{Actor: &session.Actor}, nil
 }
 
 func (h *Handler) signOut(c *gin.Context) error {

@@ -1,17 +1,18 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"time"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -67,17 +68,33 @@ func (a *Access) credentialNamed(ctx context.Context, name string) (credential, 
 	return credential{api.Actor{Name: token.Name, Role: token.Role}, tokenHash}, err
 }
 
-// credentialOfSession fails with [ErrNoToken] once the session's token has been reset or removed.
+// An endedError says why a session no longer works. It matches [ErrNoToken].
+type endedError string
+
+const (
+	errExpired endedError = "expired"
+	errRemoved endedError = "removed"
+	errReset   endedError = "reset"
+)
+
+func (e endedError) Error() string { return "the session has ended: " + string(e) }
+
+func (endedError) Unwrap() error { return ErrNoToken }
+
+// credentialOfSession fails with an endedError once the session's token has been reset or removed.
 func (a *Access) credentialOfSession(ctx context.Context, kind sessionKind, secret string) (credential, error) {
 	stored, err := a.findSession(ctx, kind, hash(secret))
 	if err != nil {
 		return credential{}, err
 	}
-	c, err := a.credentialNamed(ctx, stored.TokenName)
-	if err != nil || !hmac.Equal([]byte(c.proof(secret)), []byte(stored.Proof)) {
-		return credential{}, cmp.Or[error](err, ErrNoToken)
+	switch c, err := a.credentialNamed(ctx, stored.TokenName); {
+	case errors.Is(err, ErrNoToken):
+		return credential{}, errRemoved
+	case err == nil && !hmac.Equal([]byte(c.proof(secret)), []byte(stored.Proof)):
+		return credential{}, errReset
+	default:
+		return c, err
 	}
-	return c, nil
 }
 
 // NewLink returns the secret of a link that signs in once: as the configured
@@ -109,7 +126,7 @@ func (a *Access) SignInWithToken(ctx context.Context, token, requestID string) (
 	} else if by.Role == api.Locker {
 		return SignIn{}, errOnlyLeases
 	}
-	return a.signIn(ctx, credential{by, hash(token)}, "with the token", requestID, func(*database.Tx) error { return nil })
+	return a.signIn(ctx, credential{by, hash(token)}, api.WithToken.With(), requestID, func(*database.Tx) error { return nil })
 }
 
 // SignInWithLink exchanges a link for a session, or fails with [ErrNoToken].
@@ -118,7 +135,7 @@ func (a *Access) SignInWithLink(ctx context.Context, link, requestID string) (Si
 	if err != nil {
 		return SignIn{}, err
 	}
-	return a.signIn(ctx, c, "with a link", requestID, func(tx *database.Tx) error {
+	return a.signIn(ctx, c, api.WithLink.With(), requestID, func(tx *database.Tx) error {
 		if unused, err := deleteSession(tx, hash(link)); unused || err != nil {
 			return err
 		}
@@ -126,7 +143,7 @@ func (a *Access) SignInWithLink(ctx context.Context, link, requestID string) (Si
 	})
 }
 
-func (a *Access) signIn(ctx context.Context, c credential, how, requestID string, consume func(*database.Tx) error) (SignIn, error) {
+func (a *Access) signIn(ctx context.Context, c credential, how message.Message, requestID string, consume func(*database.Tx) error) (SignIn, error) {
 	secret, cookie := c.newSession(cookieSession, SessionLifetime)
 	c.actor.RequestID = requestID
 	return SignIn{c.actor, secret}, a.DB.Update(ctx, func(tx *database.Tx) error {

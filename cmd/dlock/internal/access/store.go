@@ -60,6 +60,11 @@ func lockToken(tx *database.Tx, name string) (Token, error) {
 	return database.One[Token](tx, selectTokens+` WHERE name = ?`, name)
 }
 
+// lockOperators returns their names. Of two who remove each other, one then sees that the other has gone.
+func lockOperators(tx *database.Tx) ([]string, error) {
+	return database.All[string](tx, `SELECT name FROM dlock_tokens WHERE role = ? ORDER BY name`+tx.ForUpdate, api.Operator)
+}
+
 // updateToken changes the row in place. After a DELETE and an INSERT, a removal that
 // was waiting for the old row would miss the new one.
 func updateToken(tx *database.Tx, t Token, sha256 string) error {
@@ -74,11 +79,11 @@ func deleteToken(tx *database.Tx, name string) error {
 	return deletePrefixes(tx, name)
 }
 
-// findSession returns a session that has not expired, or [ErrNoToken].
+// findSession returns a session that has not expired, or errExpired.
 func (a *Access) findSession(ctx context.Context, kind sessionKind, sha256 string) (session, error) {
 	found, err := database.One[session](a.DB.Read(ctx), `SELECT sha256, kind, token_name, proof, expires_at FROM dlock_sessions
 		WHERE sha256 = ? AND kind = ? AND expires_at > ?`, sha256, kind, webapi.Now())
-	return found, database.OrMissing(err, ErrNoToken)
+	return found, database.OrMissing(err, errExpired)
 }
 
 // insertSession stores a session, and deletes those that have expired.

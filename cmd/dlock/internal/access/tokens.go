@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -13,11 +14,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/access/audit"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -63,13 +66,13 @@ var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]*$`) // with a count in
 func (t Token) Validate() error {
 	switch {
 	case !isTokenName(t.Name):
-		return &webapi.FieldError{Field: "name", Reason: `must be 1 to 64 letters, digits, ".", "_", "@" or "-", and start with a letter or a digit`}
+		return &webapi.FieldError{Field: "name", Reason: message.New("token-name", `must be 1 to 64 letters, digits, ".", "_", "@" or "-", and start with a letter or a digit`)}
 	case t.Role != api.Viewer && t.Role != api.Operator && t.Role != api.Locker:
-		return &webapi.FieldError{Field: "role", Reason: "must be viewer, operator or locker"}
+		return webapi.BadField("role", "must be viewer, operator or locker")
 	case len(t.Prefixes) > 0 && t.Role != api.Locker:
-		return &webapi.FieldError{Field: "prefixes", Reason: "are only for the role locker"}
+		return &webapi.FieldError{Field: "prefixes", Reason: message.New("prefixes-of-role", "are only for the role locker")}
 	case len(t.Prefixes) > maxPrefixes || slices.ContainsFunc(t.Prefixes, isBadPrefix):
-		return &webapi.FieldError{Field: "prefixes", Reason: fmt.Sprintf(`must be at most %d, each of 1 to %d bytes of text, and with no "*" at its end`, maxPrefixes, maxPrefixBytes)}
+		return &webapi.FieldError{Field: "prefixes", Reason: message.New("prefixes", `must be at most {most}, each of 1 to {bytes} bytes of text, and with no "*" at its end`, maxPrefixes, maxPrefixBytes)}
 	}
 	return nil
 }
@@ -80,11 +83,11 @@ func isBadPrefix(prefix string) bool {
 }
 
 // describe returns what the audit log says of t.
-func (t Token) describe() string {
+func (t Token) describe() message.Message {
 	if len(t.Prefixes) > 0 {
-		return fmt.Sprintf("%s of %q", t.Role, t.Prefixes)
+		return api.TokenOfPrefixes.With(t.Role, fmt.Sprintf("%q", t.Prefixes))
 	}
-	return string(t.Role)
+	return api.TokenOfRole.With(t.Role)
 }
 
 // A NewToken is a token with its secret, which is never shown again.
@@ -144,31 +147,43 @@ func (a *Access) CreateToken(ctx context.Context, by api.Actor, t Token) (NewTok
 		return audit.Add(tx, by.Did("token.create", t.Name, t.describe()))
 	})
 	if errors.Is(err, api.ErrExists) {
-		err = &api.StateError{Reason: "a token has that name already"}
+		err = &api.StateError{Reason: message.New("name-taken", "a token has that name already").At("name")}
 	}
 	return token, err
 }
 
 // ResetToken gives a token a new secret, in place of one that was lost or has leaked.
-func (a *Access) ResetToken(ctx context.Context, by api.Actor, name string) (token NewToken, err error) {
-	err = a.change(ctx, by, "token.reset", name, func(tx *database.Tx, old Token) error {
+func (a *Access) ResetToken(ctx context.Context, by api.Actor, name string, seen api.Expected) (token NewToken, err error) {
+	err = a.change(ctx, by, "token.reset", name, seen, func(tx *database.Tx, old Token) error {
 		token = withNewSecret(old)
 		return updateToken(tx, token.Token, hash(token.Secret))
 	})
 	return token, err
 }
 
-// RemoveToken ends a token at once.
-func (a *Access) RemoveToken(ctx context.Context, by api.Actor, name string) error {
-	return a.change(ctx, by, "token.remove", name, func(tx *database.Tx, _ Token) error { return deleteToken(tx, name) })
+// RemoveToken ends a token at once. Only the command line, which needs no token, may remove the last operator.
+func (a *Access) RemoveToken(ctx context.Context, by api.Actor, name string, seen api.Expected) error {
+	return a.change(ctx, by, "token.remove", name, seen, func(tx *database.Tx, old Token) error {
+		if old.Role == api.Operator && a.AdminToken == "" && by.Name != api.CommandLine.Name {
+			if operators, err := lockOperators(tx); err != nil || len(operators) < 2 {
+				return cmp.Or[error](err, errLastOperator)
+			}
+		}
+		return deleteToken(tx, name)
+	})
 }
 
-func (a *Access) change(ctx context.Context, by api.Actor, action, name string, change func(*database.Tx, Token) error) error {
+var errLastOperator = &api.StateError{Reason: message.New("last-operator", "it is the last operator's token; make another first")}
+
+func (a *Access) change(ctx context.Context, by api.Actor, action, name string, seen api.Expected, change func(*database.Tx, Token) error) error {
 	if !isTokenName(name) {
 		return ErrNoToken
 	}
 	return a.DB.Update(ctx, func(tx *database.Tx) error {
 		old, err := lockToken(tx, name)
+		if err == nil {
+			err = seen.Check("created_at", old.CreatedAt.UTC().Format(time.RFC3339Nano))
+		}
 		if err == nil {
 			err = change(tx, old)
 		}

@@ -107,6 +107,7 @@ func everyChangeIsAudited(d *deployment) {
 	var lines []string
 	for _, e := range entries[1:] {
 		testenv.Equal(d, "who and in which request", e.Actor+" "+e.RequestID, "ann from-nginx")
+		testenv.Equal(d, e.Detail+" has a code", e.Message != nil, true)
 		lines = append(lines, e.Action)
 	}
 	testenv.Equal(d, "the actions", strings.Join(lines, " "), "product.save product.save order.cancelled product.delete settings.change job.start lock.revoke token.remove")

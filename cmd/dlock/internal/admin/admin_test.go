@@ -52,6 +52,11 @@ var apiTests = map[string]func(*deployment){
 	"LeaseWorksOnAnyInstance":                         leaseWorksOnAnyInstance,
 	"LockerOnlyLocksItsOwnKeys":                       lockerOnlyLocksItsOwnKeys,
 	"FlashSaleCountsWhatTheDatabaseHas":               flashSaleCountsWhatTheDatabaseHas,
+	"ChangeAppliesOnlyToWhatItsCallerSaw":             changeAppliesOnlyToWhatItsCallerSaw,
+	"LastOperatorStays":                               lastOperatorStays,
+	"RefusalsAndRecordsHaveCodes":                     refusalsAndRecordsHaveCodes,
+	"ProductsAreFoundByAnyPartInAnyCase":              productsAreFoundByAnyPartInAnyCase,
+	"OnlyASaleChangesItsProductAndOrders":             onlyASaleChangesItsProductAndOrders,
 }
 
 var strategyTests = map[string]func(*deployment){

@@ -48,7 +48,7 @@ func excessIsRefusedAndTheRestSettledOnce(d *deployment) {
 		o = in.awaitSettled(o)
 		outcomes[string(o.Status)+" "+o.Reason]++
 	}
-	testenv.Equal(d, "created and rejected", [2]int{outcomes["created "], outcomes[`rejected "tea" is out of stock: 1 ordered, 0 left`]}, [2]int{5, 3})
+	testenv.Equal(d, "created and rejected", [2]int{outcomes["created "], outcomes[`rejected there is not enough of "tea": 1 ordered, 0 left`]}, [2]int{5, 3})
 	in.wantStock(0, 2)
 	in.awaitEmptyQueue()
 	testenv.Contains(d, in.awaitSettled(in.enqueue(items("pot", 1))).Reason, `no product has the SKU "pot"`)

@@ -67,8 +67,10 @@ func sessionWorksOnEveryInstanceAndEndsWithItsToken(d *deployment) {
 
 	secret = decode[access.NewToken](d, ann.want(http.StatusOK, "POST /tokens/安妮/reset", "")).Secret
 	ann.want(http.StatusUnauthorized, "GET /me", "")
+	testenv.Equal(d, "why", ann.want(http.StatusOK, "GET /../session", ""), `{"ended":"reset"}`)
 	ann = in.signIn("token", secret)
 	in.want(http.StatusNoContent, "DELETE /tokens/安妮", "")
+	testenv.Equal(d, "why", ann.want(http.StatusOK, "GET /../session", ""), `{"ended":"removed"}`)
 	in.newToken("安妮", api.Operator)
 	ann.want(http.StatusUnauthorized, "GET /me", "")
 
@@ -85,6 +87,7 @@ func sessionWorksOnEveryInstanceAndEndsWithItsToken(d *deployment) {
 	d.sql("UPDATE dlock_sessions SET expires_at = 1")
 	root.want(http.StatusUnauthorized, "GET /me", "")
 	in.signIn("token", "secret")
+	testenv.Equal(d, "why", root.want(http.StatusOK, "GET /../session", ""), `{"ended":"expired"}`)
 	testenv.Equal(d, "sessions kept", d.count("SELECT COUNT(*) FROM dlock_sessions"), 1)
 }
 

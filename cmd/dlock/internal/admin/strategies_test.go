@@ -188,7 +188,7 @@ func adjustmentUndoesNoSale(d *deployment) {
 	testenv.Contains(d, instances[0].want(http.StatusUnprocessableEntity, "PATCH /products/tea", `{"add_stock":1}`), "key-reused")
 	testenv.Contains(d, in.keyed("again").want(http.StatusOK, "PATCH /products/tea", `{"add_stock":50}`), `"stock":85`)
 
-	testenv.Contains(d, in.want(http.StatusUnprocessableEntity, "PATCH /products/tea", `{"add_stock":-86}`), "add_stock must be from -85")
+	testenv.Contains(d, in.want(http.StatusUnprocessableEntity, "PATCH /products/tea", `{"add_stock":-86}`), "add_stock must take away no more than the 85")
 	testenv.Contains(d, in.want(http.StatusOK, "PATCH /products/tea", `{"add_stock":-85}`), `"name":"Green tea","stock":0`)
 	in.want(http.StatusUnprocessableEntity, "PATCH /products/tea", `{"name":" "}`)
 	in.want(http.StatusNotFound, "PATCH /products/cup", `{}`)

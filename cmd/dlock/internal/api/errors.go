@@ -1,6 +1,10 @@
 package api
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/go-dlock/dlock/internal/message"
+)
 
 var (
 	// ErrUnavailable means that the database or Redis did not answer, or cannot
@@ -23,6 +27,20 @@ type NotFoundError struct{ Kind string }
 func (e *NotFoundError) Error() string { return "there is no such " + e.Kind }
 
 // A StateError says why a record, as it is now, does not allow a change.
-type StateError struct{ Reason string }
+type StateError struct{ Reason message.Message }
 
-func (e *StateError) Error() string { return e.Reason }
+func (e *StateError) Error() string { return e.Reason.Text }
+
+// Unwrap returns the reason.
+func (e *StateError) Unwrap() error { return e.Reason }
+
+// Expected is what a caller saw of a record, by field, when it decided on a change.
+type Expected map[string]string
+
+// Check returns a [*StateError] if the caller saw another value of field than it has now.
+func (e Expected) Check(field, now string) error {
+	if seen, given := e[field]; given && seen != now {
+		return &StateError{message.New("changed", `{name} is now "{now}", and not "{seen}"; nothing was done`, field, now, seen).At(field)}
+	}
+	return nil
+}

@@ -57,10 +57,10 @@ func newToken() *cobra.Command {
 	create.Flags().Var(oneOf(&role, string(api.Viewer), string(api.Operator), string(api.Locker)), "role", "viewer, operator or locker")
 	create.Flags().StringArrayVar(&prefixes, "prefix", nil, "limit a locker to the keys that start with this `text`; may be repeated")
 	add("reset NAME", "Give a token a new secret, and print it", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
-		return printSecret(tokens.ResetToken(ctx, api.CommandLine, name))
+		return printSecret(tokens.ResetToken(ctx, api.CommandLine, name, nil))
 	})
 	add("remove NAME", "End a token", oneName, func(ctx context.Context, tokens *access.Access, name string) error {
-		return tokens.RemoveToken(ctx, api.CommandLine, name)
+		return tokens.RemoveToken(ctx, api.CommandLine, name, nil)
 	})
 	list := add("list", "List the tokens", cobra.NoArgs, func(ctx context.Context, tokens *access.Access, _ string) error {
 		return listTokens(ctx, tokens, asJSON)

@@ -59,7 +59,7 @@ func bodyError(err error) error {
 		}
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return &webapi.FieldError{Field: mismatch.Field, Reason: fmt.Sprintf("must be %s, not %.40s", jsonKinds[mismatch.Type.Kind()], mismatch.Value)}
+		return webapi.BadField(mismatch.Field, fmt.Sprintf("must be %s, not %.40s", jsonKinds[mismatch.Type.Kind()], mismatch.Value))
 	} else if ok {
 		err = fmt.Errorf("it is a JSON %.40s", mismatch.Value)
 	}

@@ -3,7 +3,9 @@ package httpapi
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +21,7 @@ func Param(c *gin.Context, name string) string {
 	return value
 }
 
-var errBadCursor = &webapi.FieldError{Field: "after", Reason: "is not a cursor that this list gave"}
+var errBadCursor = webapi.BadField("after", "is not a cursor that this list gave")
 
 // ReadWindow reads the parameters of any list, and allows its filters too.
 func ReadWindow(c *gin.Context, filters ...string) (w api.Window, _ error) {
@@ -47,4 +49,19 @@ func Paged[T any](c *gin.Context, list func(context.Context, api.Window) (api.Pa
 	page, err = list(c.Request.Context(), w)
 	page.Next = base64.RawURLEncoding.EncodeToString([]byte(page.Next))
 	return page, err
+}
+
+// ReadExpected reads the parameters if_FIELD, which make a change depend on what its caller saw.
+func ReadExpected(c *gin.Context, fields ...string) (api.Expected, error) {
+	expected := make(api.Expected)
+	for name, values := range c.Request.URL.Query() {
+		field, isCondition := strings.CutPrefix(name, "if_")
+		if !isCondition {
+			continue
+		} else if !slices.Contains(fields, field) || len(values) > 1 {
+			return nil, webapi.BadField(fmt.Sprintf("%.40q", name), "must be given once, and be one of if_"+strings.Join(fields, ", if_"))
+		}
+		expected[field] = values[0]
+	}
+	return expected, nil
 }

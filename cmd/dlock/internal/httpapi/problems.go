@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/guard/sqlfence"
 	"github.com/go-dlock/dlock/internal/fencedtx"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 	"github.com/go-dlock/dlock/middleware/problem"
 )
@@ -35,8 +36,13 @@ func Fail(c *gin.Context, err error) {
 	if webapi.IsOurFault(err, p.Status) {
 		_ = c.Error(err)
 	}
+	Refuse(c, p)
+}
+
+// Refuse answers with p.
+func Refuse(c *gin.Context, p *problem.Details) {
 	c.Abort()
-	p.Write(c.Writer)
+	webapi.WriteProblem(c.Writer, p)
 }
 
 // FailIf is [Fail], unless err is nil.
@@ -53,15 +59,14 @@ func ProblemFor(err error) *problem.Details {
 	case errors.As(err, new(*api.NotFoundError)):
 		return webapi.NewProblem(http.StatusNotFound, typeNotFound, "The record does not exist", err.Error())
 	case errors.As(err, new(*api.StateError)):
-		return webapi.NewProblem(http.StatusConflict, typeWrongState, "The record does not allow that now", err.Error())
+		return webapi.Because(err, http.StatusConflict, typeWrongState, "The record does not allow that now")
 	case errors.Is(err, api.ErrKeyReused):
 		return webapi.NewProblem(http.StatusUnprocessableEntity, problem.TypeKeyReused, "The Idempotency-Key was used for another request", "Nothing was done. Use a new key for each new request.")
 	case errors.Is(err, fencedtx.ErrFallen):
 		p := webapi.ProblemFor(err)
-		p.Detail = "Nothing was done: " + fencedtx.ErrFallen.Error() + "."
-		return p
+		return webapi.Because(message.New("tokens-fallen", "Nothing was done: {cause}.", fencedtx.ErrFallen), p.Status, p.Type, p.Title)
 	case errors.Is(err, sqlfence.ErrDomain):
-		return webapi.NewProblem(http.StatusInternalServerError, problem.TypeMisconfigured, "The server is set up wrongly", err.Error()) // the error names the remedy, and holds no secret
+		return webapi.Because(message.Cause(err), http.StatusInternalServerError, problem.TypeMisconfigured, "The server is set up wrongly") // the error names the remedy, and holds no secret
 	case errors.As(err, new(*dlock.Error)) && !errors.Is(err, api.ErrUnconfirmed):
 	case errors.Is(err, api.ErrUnavailable), errors.Is(err, api.ErrUnconfirmed), errors.Is(err, context.Canceled):
 		return RetryAfter(time.Second, webapi.NewProblem(http.StatusServiceUnavailable, webapi.TypeOutage, "The database or a store is unavailable",

@@ -61,23 +61,23 @@ func (h *Handler) acquire(c *gin.Context) (grant, error) {
 func (h *Handler) lockerFor(req request, caller string) (*dlock.Locker, error) {
 	switch {
 	case req.Key == "":
-		return nil, &webapi.FieldError{Field: "key", Reason: "is required"}
+		return nil, webapi.BadField("key", "is required")
 	case req.TTL < minTTL.Milliseconds() || req.TTL > h.Limits.TTL.Milliseconds():
-		return nil, &webapi.FieldError{Field: "ttl_ms", Reason: fmt.Sprintf("must be from %d to %d", minTTL.Milliseconds(), h.Limits.TTL.Milliseconds())}
+		return nil, webapi.BadField("ttl_ms", fmt.Sprintf("must be from %d to %d", minTTL.Milliseconds(), h.Limits.TTL.Milliseconds()))
 	case req.Wait < 0 || req.Wait > h.Limits.Wait.Milliseconds():
-		return nil, &webapi.FieldError{Field: "wait_ms", Reason: fmt.Sprintf("must be from 0 to %d", h.Limits.Wait.Milliseconds())}
+		return nil, webapi.BadField("wait_ms", fmt.Sprintf("must be from 0 to %d", h.Limits.Wait.Milliseconds()))
 	}
 	opts := []dlock.Option{dlock.WithTTL(time.Duration(req.TTL) * time.Millisecond), dlock.WithIdentity(cmp.Or(req.Identity, caller)), dlock.WithLabels(req.Labels)}
 	switch mode := req.Mode; {
 	case mode == "counted" || (mode == "" && req.Limit != 0):
 		if req.Limit < 1 || req.Limit > maxLimit {
-			return nil, &webapi.FieldError{Field: "limit", Reason: fmt.Sprintf("must be from 1 to %d for a counted lock", maxLimit)}
+			return nil, webapi.BadField("limit", fmt.Sprintf("must be from 1 to %d for a counted lock", maxLimit))
 		}
 		return h.Locks.Semaphore(req.Key, int(req.Limit), opts...), nil
 	case mode != "" && mode != "exclusive" && mode != "shared":
-		return nil, &webapi.FieldError{Field: "mode", Reason: "must be exclusive, shared or counted"}
+		return nil, webapi.BadField("mode", "must be exclusive, shared or counted")
 	case req.Limit != 0:
-		return nil, &webapi.FieldError{Field: "limit", Reason: "is only for the mode counted"}
+		return nil, webapi.BadField("limit", "is only for the mode counted")
 	case mode == "shared":
 		return h.Locks.RWMutex(req.Key, opts...).Reader(), nil
 	default:

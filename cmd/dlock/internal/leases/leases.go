@@ -105,7 +105,7 @@ func (h *Handler) readTicket(c *gin.Context) (dlock.Ticket, error) {
 	}
 	keys := body.Ticket.Keys()
 	if len(keys) == 0 {
-		return "", &webapi.FieldError{Field: "ticket", Reason: "must be the whole string that the lock was granted with"}
+		return "", webapi.BadField("ticket", "must be the whole string that the lock was granted with")
 	} else if !access.Caller(c).Prefixes.Allow(keys...) {
 		return "", errOtherKey
 	}
@@ -122,7 +122,7 @@ func problemFor(err error) error {
 	case errors.Is(err, dlock.ErrConflict):
 		return webapi.NewProblem(http.StatusConflict, "urn:dlock:problem:lock-conflict", "The key is in use as another kind of lock", "It is "+webapi.Cause(err, dlock.ErrConflict)+".")
 	case errors.Is(err, dlock.ErrInvalid):
-		return &webapi.FieldError{Field: "the request", Reason: "is not for a valid lock: " + webapi.Cause(err, dlock.ErrInvalid)}
+		return webapi.BadField("the request", "is not for a valid lock: "+webapi.Cause(err, dlock.ErrInvalid))
 	default:
 		return err
 	}

@@ -34,7 +34,7 @@ func (h *Handler) once(c *gin.Context, req request, take func(context.Context) (
 	if key == "" {
 		return take(ctx)
 	} else if len(key) > maxIdempotencyKey {
-		return "", &webapi.FieldError{Field: "Idempotency-Key", Reason: fmt.Sprintf("must have at most %d bytes", maxIdempotencyKey)}
+		return "", webapi.BadField("Idempotency-Key", fmt.Sprintf("must have at most %d bytes", maxIdempotencyKey))
 	}
 	key = fmt.Sprintf("%q %q", access.Credential(c), key)
 	req.Wait = 0                    // a retry has less of it left

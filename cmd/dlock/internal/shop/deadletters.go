@@ -8,6 +8,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/message"
 )
 
 const deadLetterWait = 3 * time.Second
@@ -35,6 +36,6 @@ func (s *Orders) onDeadLetter(ctx context.Context, by api.Actor, action, id stri
 		if err != nil {
 			return err
 		}
-		return s.DB.AuditLog().Record(ctx, by.Did(action, id, api.Printable(m.Payload)), func() error { return change(q, m) })
+		return s.DB.AuditLog().Record(ctx, by.Did(action, id, message.Plain(api.Printable(m.Payload))), func() error { return change(q, m) })
 	})
 }

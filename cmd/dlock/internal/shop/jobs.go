@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -84,7 +85,7 @@ func (s *Jobs) Start(ctx context.Context, by api.Actor, name string) (model.Run,
 	}
 	run, err := s.start(ctx, job, by, nil)
 	if errors.Is(err, dlock.ErrBusy) {
-		err = &api.StateError{Reason: "the job is running already"}
+		err = &api.StateError{Reason: message.New("job-running", "the job is running already")}
 	}
 	return run, err
 }
@@ -99,7 +100,7 @@ func (s *Jobs) start(ctx context.Context, job Job, by api.Actor, scheduled *weba
 		if err := tx.StartRun(run); err != nil || scheduled != nil {
 			return err
 		}
-		return tx.Audit(by.Did("job.start", job.Name, "run "+run.ID))
+		return tx.Audit(by.Did("job.start", job.Name, api.RunStarted.With(run.ID)))
 	})
 	if err != nil {
 		_ = lease.Unlock() // nothing has run under it
@@ -118,7 +119,7 @@ func (s *Jobs) run(ctx context.Context, job Job, by api.Actor, run model.Run) {
 	if err != nil && ctx.Err() != nil {
 		run.Status = model.RunInterrupted
 	} else if err != nil {
-		run.Status, run.Report = model.RunFailed, api.Printable(report+"; "+err.Error())
+		run.Status, run.Report = model.RunFailed, report+"; "+api.Printable(err.Error())
 		s.log.Error("a job failed", "job", job.Name, "cause", err)
 	}
 	if err := s.db.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.EndRun(run) }); err != nil {
@@ -133,7 +134,7 @@ func (s *Jobs) List(ctx context.Context) (page api.Page[model.Job], _ error) {
 		if err != nil {
 			return page, err
 		}
-		view := model.Job{Name: job.Name, Schedule: job.Schedule.String()}
+		view := model.Job{Name: job.Name, Schedule: job.Schedule.String(), TimeZone: job.Schedule.TimeZone(), Every: job.Schedule.Every().Milliseconds()}
 		if next := job.Schedule.Next(time.Now()); !next.IsZero() {
 			view.Next = webapi.TimeOf(next)
 		}

@@ -3,7 +3,6 @@ package shop
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -23,7 +22,7 @@ const (
 // CancelUnpaid cancels the orders that have waited too long for payment.
 func (s *Orders) CancelUnpaid(ctx context.Context, by api.Actor) (report string, err error) {
 	cancelled := 0
-	defer func() { report = fmt.Sprint("orders cancelled: ", cancelled) }()
+	defer func() { report = model.OrdersCancelled.With(cancelled).Text }()
 	settings, err := s.DB.Settings(ctx)
 	if err != nil || settings.UnpaidMinutes == 0 {
 		return "", err
@@ -60,10 +59,10 @@ func (s *Orders) cancelIfUnpaid(ctx context.Context, by api.Actor, id string) (u
 // WarmCache rebuilds the entries that are missing. It passes over a product whose lock is busy.
 func (s *Products) WarmCache(ctx context.Context, _ api.Actor) (report string, err error) {
 	if s.Cache == nil {
-		return "there is no cache without Redis", nil
+		return model.NoCache.With().Text, nil
 	}
 	warmed := 0
-	defer func() { report = fmt.Sprint("entries rebuilt: ", warmed) }()
+	defer func() { report = model.EntriesRebuilt.With(warmed).Text }()
 	for w, more := (api.Window{Limit: batchSize}), true; more; more = w.After != "" {
 		page, err := s.DB.Products(ctx, w)
 		if err != nil {
@@ -85,7 +84,7 @@ func (s *Products) WarmCache(ctx context.Context, _ api.Actor) (report string, e
 func (s *Settings) Prune(ctx context.Context, _ api.Actor) (report string, err error) {
 	settings, err := s.Get(ctx)
 	if err != nil {
-		return "nothing deleted", err
+		return model.NothingDeleted.With().Text, err
 	}
 	history, audit := webapi.Ago(time.Duration(settings.HistoryDays)*day), webapi.Ago(time.Duration(settings.AuditDays)*day)
 	count := func(deleted int64, failure error) int64 {
@@ -93,8 +92,8 @@ func (s *Settings) Prune(ctx context.Context, _ api.Actor) (report string, err e
 		return deleted
 	}
 	count(s.DB.PruneAdjustments(ctx, history))
-	report = fmt.Sprintf("deleted %d orders, %d runs, %d audit entries and %d fences",
+	report = model.RecordsDeleted.With(
 		count(s.DB.PruneOrders(ctx, model.Cancelled, history))+count(s.DB.PruneOrders(ctx, model.Rejected, history)),
-		count(s.DB.PruneRuns(ctx, history)), count(s.DB.AuditLog().Prune(ctx, audit)), count(s.DB.PruneFences(ctx, day)))
+		count(s.DB.PruneRuns(ctx, history)), count(s.DB.AuditLog().Prune(ctx, audit)), count(s.DB.PruneFences(ctx, day))).Text
 	return report, err
 }

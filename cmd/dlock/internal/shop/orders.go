@@ -12,6 +12,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -43,7 +44,9 @@ func (s *Orders) Place(ctx context.Context, items []model.Item, key model.Reques
 		}
 	}
 	if unknown, ok := errors.AsType[*model.UnknownProductError](err); ok {
-		err = &webapi.FieldError{Field: model.ItemField(model.IndexOf(items, unknown.SKU), "sku"), Reason: fmt.Sprintf("names no product: %q", unknown.SKU)}
+		err = &webapi.FieldError{Field: model.ItemField(model.IndexOf(items, unknown.SKU), "sku"), Reason: message.New("no-product", `names no product: "{sku}"`, unknown.SKU)}
+	} else if short, ok := errors.AsType[*model.OutOfStockError](err); ok {
+		short.Field = model.ItemField(model.IndexOf(items, short.SKU), "quantity")
 	}
 	return order, false, err
 }
@@ -80,22 +83,27 @@ func (s *Orders) Order(ctx context.Context, id string) (model.Order, error) {
 // List returns the settled orders that have status, or all if that is empty, newest first.
 func (s *Orders) List(ctx context.Context, status model.Status, w api.Window) (api.Page[model.Order], error) {
 	if status != "" && !slices.Contains(model.StoredStatuses, status) {
-		return api.Page[model.Order]{}, &webapi.FieldError{Field: "status", Reason: fmt.Sprint("must be one of ", model.StoredStatuses)}
+		return api.Page[model.Order]{}, webapi.BadField("status", fmt.Sprint("must be one of ", model.StoredStatuses))
 	}
 	return s.DB.Orders(ctx, status, w)
 }
 
 // Change gives an order the next status. If it has that already, nothing happens.
-func (s *Orders) Change(ctx context.Context, by api.Actor, id string, next model.Status) (model.Order, error) {
+func (s *Orders) Change(ctx context.Context, by api.Actor, id string, next model.Status, seen api.Expected) (model.Order, error) {
 	order, err := s.Order(ctx, id)
 	if err != nil {
 		return order, err
 	} else if !slices.Contains(model.StoredStatuses, order.Status) {
 		return order, order.Status.CheckChange(next)
+	} else if model.IndexOf(order.Items, model.FlashSaleSKU) >= 0 {
+		return order, model.ErrSaleProduct
 	}
 	err = s.DB.Update(ctx, func(tx *store.Tx) (err error) {
 		order, err = tx.LockOrder(id)
 		if err != nil || order.Status == next {
+			return err
+		}
+		if err := seen.Check("status", string(order.Status)); err != nil {
 			return err
 		}
 		return changeStatus(tx, by, &order, next)
@@ -109,7 +117,7 @@ func changeStatus(tx *store.Tx, by api.Actor, order *model.Order, next model.Sta
 	if err := order.Status.CheckChange(next); err != nil {
 		return err
 	}
-	if err := tx.Audit(by.Did("order."+string(next), order.ID, "it was "+string(order.Status))); err != nil {
+	if err := tx.Audit(by.Did("order."+string(next), order.ID, api.OrderChanged.With(order.Status))); err != nil {
 		return err
 	}
 	order.Status, order.UpdatedAt = next, webapi.Now()

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/go-dlock/dlock"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/store"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/message"
 )
 
 // rebuildWait is how long a reader waits for the lock before it does without the cache.
@@ -75,8 +77,11 @@ func (s *Products) cachedName(ctx context.Context, sku string) (name string, reb
 	return name, true, s.Cache.Put(ctx, sku, name, lease.Token())
 }
 
-// List returns the products by SKU, from the database.
-func (s *Products) List(ctx context.Context, w api.Window) (api.Page[model.Product], error) {
+// List returns, by SKU and from the database, the products that have search in their SKU or name.
+func (s *Products) List(ctx context.Context, search string, w api.Window) (api.Page[model.Product], error) {
+	if search != "" {
+		return s.DB.SearchProducts(ctx, search, w)
+	}
 	return s.DB.Products(ctx, w)
 }
 
@@ -89,7 +94,7 @@ func (s *Products) Save(ctx context.Context, by api.Actor, p model.Product) erro
 func (s *Products) Create(ctx context.Context, by api.Actor, p model.Product) error {
 	return s.write(ctx, p.SKU, func(tx *store.Tx) error {
 		if _, err := tx.Product(p.SKU); !errors.Is(err, model.ErrNoProduct) {
-			return cmp.Or[error](err, &api.StateError{Reason: "a product has that SKU already"})
+			return cmp.Or[error](err, &api.StateError{Reason: message.New("sku-taken", "a product has that SKU already").At("sku")})
 		}
 		return save(tx, by, p)
 	})
@@ -97,7 +102,7 @@ func (s *Products) Create(ctx context.Context, by api.Actor, p model.Product) er
 
 // Adjust changes a product as it is now, and returns it. ctx must hold its lock.
 // Unless key is empty, a repeat with the same one changes nothing.
-func (s *Products) Adjust(ctx context.Context, by api.Actor, sku, key string, change model.Adjustment) (p model.Product, err error) {
+func (s *Products) Adjust(ctx context.Context, by api.Actor, sku, key string, change model.Adjustment, seen api.Expected) (p model.Product, err error) {
 	err = s.write(ctx, sku, func(tx *store.Tx) (err error) {
 		p, err = tx.LockProduct(sku)
 		if err != nil {
@@ -109,6 +114,9 @@ func (s *Products) Adjust(ctx context.Context, by api.Actor, sku, key string, ch
 			if isRepeat, err := tx.RecordAdjustment(request); isRepeat || err != nil {
 				return err
 			}
+		}
+		if err := checkProduct(p, seen); err != nil {
+			return err
 		}
 		p, err = change.Apply(p)
 		if err != nil {
@@ -124,21 +132,21 @@ func save(tx *store.Tx, by api.Actor, p model.Product) error {
 	if err != nil {
 		return err
 	}
-	detail := describe(p)
+	detail := api.ProductCreated.With(p.Name, p.Stock)
 	if before != nil {
-		detail += "; it was " + describe(*before)
+		detail = api.ProductReplaced.With(p.Name, p.Stock, before.Name, before.Stock)
 	}
 	return tx.Audit(by.Did("product.save", p.SKU, detail))
 }
 
 // Delete deletes a product that is in no open order. ctx must hold its lock.
-func (s *Products) Delete(ctx context.Context, by api.Actor, sku string) error {
+func (s *Products) Delete(ctx context.Context, by api.Actor, sku string, seen api.Expected) error {
 	return s.write(ctx, sku, func(tx *store.Tx) error {
 		before, err := tx.DeleteProduct(sku)
-		if err != nil {
+		if err := cmp.Or(err, checkProduct(before, seen)); err != nil {
 			return err
 		}
-		return tx.Audit(by.Did("product.delete", sku, "it was "+describe(before)))
+		return tx.Audit(by.Did("product.delete", sku, api.ProductDeleted.With(before.Name, before.Stock)))
 	})
 }
 
@@ -152,6 +160,8 @@ func (s *Products) write(ctx context.Context, sku string, change func(*store.Tx)
 	return s.DB.Fenced(ctx, lease, change)
 }
 
-func describe(p model.Product) string { return fmt.Sprintf("%q with %d in stock", p.Name, p.Stock) }
+func checkProduct(p model.Product, seen api.Expected) error {
+	return cmp.Or(seen.Check("name", p.Name), seen.Check("stock", strconv.FormatInt(p.Stock, 10)))
+}
 
 func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -45,4 +45,22 @@ func (s Schedule) Next(t time.Time) time.Time {
 	}
 }
 
+// TimeZone returns the zone of a crontab's line, or "" for any other schedule.
+func (s Schedule) TimeZone() string {
+	switch times, isLine := s.times.(*cron.SpecSchedule); {
+	case !isLine:
+		return ""
+	case times.Location == time.Local: // the parser's default, which Next overrides
+		return "UTC"
+	default:
+		return times.Location.String()
+	}
+}
+
+// Every returns the period of "@every", or 0 for any other schedule.
+func (s Schedule) Every() time.Duration {
+	times, _ := s.times.(cron.ConstantDelaySchedule)
+	return times.Delay
+}
+
 func (s Schedule) String() string { return cmp.Or(s.spec, noSchedule) }

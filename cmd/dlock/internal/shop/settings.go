@@ -1,9 +1,9 @@
 package shop
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
@@ -22,7 +22,7 @@ func (s *Settings) Get(ctx context.Context) (model.Settings, error) { return s.D
 
 // Change reads the settings, edits them and writes them back. ctx must hold the
 // write lock, or two editors could undo each other's changes.
-func (s *Settings) Change(ctx context.Context, by api.Actor, edit func(*model.Settings)) (after model.Settings, err error) {
+func (s *Settings) Change(ctx context.Context, by api.Actor, edit func(*model.Settings), seen api.Expected) (after model.Settings, err error) {
 	lease, _ := dlock.FromContext(ctx, SettingsKey)
 	err = s.DB.Fenced(ctx, lease, func(tx *store.Tx) error {
 		before, err := tx.Settings()
@@ -31,18 +31,18 @@ func (s *Settings) Change(ctx context.Context, by api.Actor, edit func(*model.Se
 		}
 		after = before
 		edit(&after)
-		if err := after.Validate(); err != nil {
+		if err := cmp.Or(after.Validate(), before.CheckSeen(seen)); err != nil {
 			return err
 		}
 		if err := tx.SaveSettings(after); err != nil {
 			return err
 		}
-		return tx.Audit(by.Did("settings.change", SettingsKey, fmt.Sprintf("%s; they were %s", asJSON(after), asJSON(before))))
+		return tx.Audit(by.Did("settings.change", SettingsKey, api.SettingsChanged.With(asJSON(after), asJSON(before))))
 	})
 	return after, err
 }
 
-func asJSON(s model.Settings) []byte {
+func asJSON(s model.Settings) string {
 	text, _ := json.Marshal(s) // numbers always encode
-	return text
+	return string(text)
 }

@@ -27,7 +27,7 @@ func Add(tx *database.Tx, e api.AuditEntry) error {
 // so that no crash can leave the change without one.
 func (l Log) Record(ctx context.Context, entry api.AuditEntry, change func() error) error {
 	subject := entry.Detail
-	entry.Detail = "unconfirmed: " + subject
+	entry.Detail = api.Unconfirmed.With(subject).Text
 	if err := l.DB.Update(ctx, func(tx *database.Tx) error { return Add(tx, entry) }); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (l Log) Record(ctx context.Context, entry api.AuditEntry, change func() err
 	if errors.Is(err, api.ErrUnavailable) || errors.Is(err, dlock.ErrUnavailable) {
 		return fmt.Errorf("%w: %w", api.ErrUnconfirmed, err)
 	} else if err != nil {
-		detail = "failed: " + subject + ": " + api.Printable(err.Error())
+		detail = api.Failed.With(subject + ": " + api.Printable(err.Error())).Text
 	}
 	// If this fails too, the entry stays unconfirmed.
 	_ = l.DB.Update(context.WithoutCancel(ctx), func(tx *database.Tx) error {
@@ -50,7 +50,7 @@ func (l Log) Revoke(ctx context.Context, locks *dlock.Client, by api.Actor, key,
 	if err != nil {
 		return err
 	}
-	entry := by.Did("lock.revoke", api.Printable(key), fmt.Sprintf("claim %s of %q, with token %d", api.Printable(claim), holder.Identity, holder.Token))
+	entry := by.Did("lock.revoke", api.Printable(key), api.ClaimRevoked.With(api.Printable(claim), holder.Identity, holder.Token))
 	return l.Record(ctx, entry, func() error { return locks.Revoke(ctx, key, claim) })
 }
 
@@ -58,6 +58,9 @@ func (l Log) Revoke(ctx context.Context, locks *dlock.Client, by api.Actor, key,
 func (l Log) List(ctx context.Context, w api.Window) (api.Page[api.AuditEntry], error) {
 	found, err := database.All[api.AuditEntry](l.DB.Read(ctx), `SELECT id, created_at, actor, action, target, detail, request_id
 		FROM dlock_audit WHERE id < ? ORDER BY id DESC LIMIT ?`, cmp.Or(w.After, database.AfterEveryID), w.Limit+1)
+	for i := range found {
+		found[i].ParseDetail()
+	}
 	return api.NewPage(w, found, func(e api.AuditEntry) string { return e.ID }), err
 }
 

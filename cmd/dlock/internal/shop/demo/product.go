@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
@@ -27,7 +26,7 @@ func (s *Sales) createProduct(ctx context.Context, by api.Actor, plan Plan) erro
 		if err != nil {
 			return err
 		}
-		return tx.Audit(by.Did("demo.sale", model.FlashSaleSKU, fmt.Sprintf("%d buyers for %d units, strategy %s", plan.Buyers, plan.Stock, plan.Strategy)))
+		return tx.Audit(by.Did("demo.sale", model.FlashSaleSKU, api.SaleRun.With(plan.Buyers, plan.Stock, plan.Strategy)))
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/strategy"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -40,15 +40,10 @@ type Plan struct {
 }
 
 func (p Plan) validate() error {
-	switch names := append([]string{unprotectedName}, strategy.Names...); {
-	case !slices.Contains(names, p.Strategy):
-		return &webapi.FieldError{Field: "strategy", Reason: "must be one of " + strings.Join(names, ", ")}
-	case p.Buyers < 1 || p.Buyers > maxBuyers:
-		return &webapi.FieldError{Field: "buyers", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
-	case p.Stock < 1 || p.Stock > maxBuyers:
-		return &webapi.FieldError{Field: "stock", Reason: fmt.Sprint("must be from 1 to ", maxBuyers)}
+	if names := append([]string{unprotectedName}, strategy.Names...); !slices.Contains(names, p.Strategy) {
+		return webapi.BadField("strategy", "must be one of "+strings.Join(names, ", "))
 	}
-	return nil
+	return cmp.Or(webapi.CheckRange("buyers", p.Buyers, 1, maxBuyers), webapi.CheckRange("stock", p.Stock, 1, maxBuyers))
 }
 
 // Run sells a temporary product, and then deletes it and its orders. One sale runs
@@ -59,7 +54,7 @@ func (s *Sales) Run(ctx context.Context, by api.Actor, plan Plan) (Sale, error) 
 	}
 	lease, err := s.Locks.Mutex(saleKey).TryLock(ctx)
 	if errors.Is(err, dlock.ErrBusy) {
-		return Sale{}, &api.StateError{Reason: "another sale is running"}
+		return Sale{}, &api.StateError{Reason: message.New("sale-running", "another sale is running")}
 	} else if err != nil {
 		return Sale{}, err
 	}
@@ -67,7 +62,7 @@ func (s *Sales) Run(ctx context.Context, by api.Actor, plan Plan) (Sale, error) 
 
 	if plan.Strategy == "queue" {
 		if queue, err := s.Backlog.State(ctx); err != nil || queue.Waiting > 0 {
-			return Sale{}, cmp.Or[error](err, &api.StateError{Reason: "other orders are waiting in the queue"})
+			return Sale{}, cmp.Or[error](err, &api.StateError{Reason: message.New("queue-in-use", "other orders are waiting in the queue")})
 		}
 	}
 
@@ -131,7 +126,7 @@ func (s *Sales) awaitQueue(ctx context.Context, timeUp <-chan struct{}, buyers [
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-timeUp:
-			return nil, &api.StateError{Reason: fmt.Sprintf("the queue did not settle the orders within %v; try fewer buyers", saleTimeout)}
+			return nil, &api.StateError{Reason: message.New("sale-too-slow", "the queue did not settle the orders within {timeout}; try fewer buyers", saleTimeout)}
 		}
 	}
 }

@@ -41,7 +41,7 @@ func AddSamples(ctx context.Context, products *shop.Products, orders *shop.Order
 		order, _, err := orders.Place(ctx, []model.Item{{SKU: sample.SKU, Quantity: sample.ordered}}, model.RequestKey{})
 		for _, next := range sample.statuses {
 			if err == nil && order.Status.IsPlaced() {
-				_, err = orders.Change(ctx, api.Demo, order.ID, next)
+				_, err = orders.Change(ctx, api.Demo, order.ID, next, nil)
 			}
 		}
 		if err != nil {

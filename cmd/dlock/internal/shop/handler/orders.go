@@ -68,7 +68,7 @@ func orderProblem(err error) error {
 	var tooFast *model.TooFastError
 	switch {
 	case errors.As(err, new(*model.OutOfStockError)):
-		return webapi.NewProblem(http.StatusConflict, typeOutOfStock, "There is not enough stock", err.Error())
+		return webapi.Because(err, http.StatusConflict, typeOutOfStock, "There is not enough stock")
 	case errors.Is(err, model.ErrContended):
 		return httpapi.RetryAfter(time.Second, webapi.NewProblem(http.StatusConflict, typeContended, "Other orders kept getting there first", nothingDone))
 	case errors.Is(err, model.ErrQueueFull):
@@ -91,7 +91,11 @@ func (h *Handler) getOrder(c *gin.Context) (model.Order, error) {
 
 func (h *Handler) changeOrder(next model.Status) func(*gin.Context) (model.Order, error) {
 	return func(c *gin.Context) (model.Order, error) {
-		return h.Orders.Change(c.Request.Context(), access.Caller(c), httpapi.Param(c, "id"), next)
+		seen, err := httpapi.ReadExpected(c, "status")
+		if err != nil {
+			return model.Order{}, err
+		}
+		return h.Orders.Change(c.Request.Context(), access.Caller(c), httpapi.Param(c, "id"), next, seen)
 	}
 }
 

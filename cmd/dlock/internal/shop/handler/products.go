@@ -2,6 +2,8 @@ package handler
 
 import (
 	"cmp"
+	"context"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 
@@ -14,7 +16,9 @@ import (
 )
 
 func (h *Handler) listProducts(c *gin.Context) (api.Page[model.Product], error) {
-	return httpapi.Paged(c, h.Products.List)
+	return httpapi.Paged(c, func(ctx context.Context, w api.Window) (api.Page[model.Product], error) {
+		return h.Products.List(ctx, strings.TrimSpace(c.Query("search")), w)
+	}, "search")
 }
 
 func (h *Handler) getProduct(c *gin.Context) (model.Product, error) {
@@ -63,9 +67,9 @@ func (h *Handler) readProduct(c *gin.Context) (model.Product, error) {
 	case err != nil:
 		return model.Product{}, err
 	case b.SKU != nil && inPath != "" && *b.SKU != inPath:
-		return model.Product{}, &webapi.FieldError{Field: "sku", Reason: "must be the one in the path"}
+		return model.Product{}, webapi.BadField("sku", "must be the one in the path")
 	case b.Stock == nil:
-		return model.Product{}, &webapi.FieldError{Field: "stock", Reason: "is required"}
+		return model.Product{}, webapi.BadField("stock", "is required")
 	default:
 		product := model.Product{SKU: *cmp.Or(b.SKU, &inPath), Name: b.Name, Stock: *b.Stock}
 		return product, product.Validate()
@@ -80,11 +84,12 @@ func (h *Handler) keyToAdjust(c *gin.Context) (string, error) {
 }
 
 func (h *Handler) adjustProduct(c *gin.Context) (model.Product, error) {
-	adjustment, err := h.readAdjustment(c)
-	if err != nil {
+	adjustment, errBody := h.readAdjustment(c)
+	seen, errQuery := httpapi.ReadExpected(c, "name", "stock")
+	if err := cmp.Or(errBody, errQuery); err != nil {
 		return model.Product{}, err
 	}
-	return h.Products.Adjust(c.Request.Context(), access.Caller(c), httpapi.Param(c, "sku"), c.GetHeader("Idempotency-Key"), adjustment)
+	return h.Products.Adjust(c.Request.Context(), access.Caller(c), httpapi.Param(c, "sku"), c.GetHeader("Idempotency-Key"), adjustment, seen)
 }
 
 func (h *Handler) readAdjustment(c *gin.Context) (model.Adjustment, error) {
@@ -93,12 +98,20 @@ func (h *Handler) readAdjustment(c *gin.Context) (model.Adjustment, error) {
 }
 
 func keyInPath(c *gin.Context) (string, error) {
-	if !model.IsSKU(httpapi.Param(c, "sku")) {
+	switch sku := httpapi.Param(c, "sku"); {
+	case sku == model.FlashSaleSKU:
+		return "", httpapi.ProblemFor(model.ErrSaleProduct)
+	case !model.IsSKU(sku):
 		return "", httpapi.ProblemFor(model.ErrNoProduct)
+	default:
+		return strategy.ProductKey(sku), nil
 	}
-	return strategy.ProductKey(httpapi.Param(c, "sku")), nil
 }
 
 func (h *Handler) deleteProduct(c *gin.Context) error {
-	return h.Products.Delete(c.Request.Context(), access.Caller(c), httpapi.Param(c, "sku"))
+	seen, err := httpapi.ReadExpected(c, "name", "stock")
+	if err != nil {
+		return err
+	}
+	return h.Products.Delete(c.Request.Context(), access.Caller(c), httpapi.Param(c, "sku"), seen)
 }

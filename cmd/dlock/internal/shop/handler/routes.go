@@ -37,7 +37,11 @@ type Handler struct {
 
 // Register adds the routes to v1, which must be behind [access.Handler.Authorize].
 func (h *Handler) Register(v1 gin.IRouter) {
-	opts := []dlockgin.Option{dlockgin.WithLogger(h.Log), dlockgin.WithBodyLimit(h.BodyLimit), dlockgin.WithTrustedProxies(h.TrustedProxies...)}
+	opts := []dlockgin.Option{
+		dlockgin.WithLogger(h.Log), dlockgin.WithBodyLimit(h.BodyLimit), dlockgin.WithTrustedProxies(h.TrustedProxies...), dlockgin.WithErrorHandler(httpapi.Refuse),
+	}
+	// A repeat may well come from another address, so a key belongs to its token.
+	idempotent := dlockgin.Idempotent(h.Responses, append(opts, dlockgin.WithCaller(callerName))...)
 
 	v1.GET("/products", httpapi.OK(h.listProducts))
 	v1.POST("/products", dlockgin.Lock(h.Locks, h.keyToSave, opts...), httpapi.JSON(http.StatusCreated, h.createProduct))
@@ -50,8 +54,7 @@ func (h *Handler) Register(v1 gin.IRouter) {
 	if h.OrderLimit != nil {
 		ordering.Use(dlockgin.RateLimit(h.OrderLimit, opts...))
 	}
-	// A repeat may well come from another address, so a key belongs to its token.
-	ordering.POST("/orders", dlockgin.Idempotent(h.Responses, append(opts, dlockgin.WithCaller(callerName))...), h.postOrder)
+	ordering.POST("/orders", idempotent, h.postOrder)
 	v1.GET("/orders", httpapi.OK(h.listOrders))
 	v1.GET("/orders/:id", httpapi.OK(h.getOrder))
 	v1.POST("/orders/:id/pay", httpapi.OK(h.changeOrder(model.Paid)))
@@ -71,7 +74,7 @@ func (h *Handler) Register(v1 gin.IRouter) {
 	settings.PATCH("", httpapi.OK(h.patchSettings))
 
 	if h.Sales != nil {
-		v1.POST("/demo/sales", httpapi.OK(h.runSale))
+		v1.POST("/demo/sales", idempotent, httpapi.OK(h.runSale))
 	}
 }
 

@@ -40,9 +40,10 @@ func (h *Handler) getSettings(c *gin.Context) (model.Settings, error) {
 }
 
 func (h *Handler) patchSettings(c *gin.Context) (model.Settings, error) {
-	patch, err := httpapi.ReadJSON[settingsPatch](c, h.BodyLimit)
-	if err != nil {
+	patch, errBody := httpapi.ReadJSON[settingsPatch](c, h.BodyLimit)
+	seen, errQuery := httpapi.ReadExpected(c, model.SettingNames...)
+	if err := cmp.Or(errBody, errQuery); err != nil {
 		return model.Settings{}, err
 	}
-	return h.Settings.Change(c.Request.Context(), access.Caller(c), patch.apply)
+	return h.Settings.Change(c.Request.Context(), access.Caller(c), patch.apply, seen)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -22,7 +23,8 @@ type Order struct {
 	CreatedAt webapi.Time `json:"created_at" db:"created_at"`
 	UpdatedAt webapi.Time `json:"updated_at" db:"updated_at"`
 
-	Fingerprint string `json:"-"` // of its RequestKey
+	Message     *message.Message `json:"message,omitempty" db:"-"` // of Reason
+	Fingerprint string           `json:"-"`                        // of its RequestKey
 }
 
 // An Item is one line of an order.
@@ -59,10 +61,10 @@ func (o Order) ItemsBySKU() []Item {
 
 func validateItems(items []Item) error {
 	if len(items) == 0 || len(items) > maxItems {
-		return &webapi.FieldError{Field: "items", Reason: fmt.Sprintf("must list from 1 to %d items", maxItems)}
+		return webapi.BadField("items", fmt.Sprintf("must list from 1 to %d items", maxItems))
 	}
 	for i, item := range items {
-		if err := cmp.Or(checkSKU(ItemField(i, "sku"), item.SKU), checkRange(ItemField(i, "quantity"), item.Quantity, 1, maxUnits)); err != nil {
+		if err := cmp.Or(checkSKU(ItemField(i, "sku"), item.SKU), webapi.CheckRange(ItemField(i, "quantity"), item.Quantity, 1, maxUnits)); err != nil {
 			return err
 		}
 	}

@@ -3,11 +3,11 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 // FlashSaleSKU is the product of the demo's flash sales, which delete it with all
-// its orders. So nobody else can make or order it.
+// its orders. So nobody else can make, order or change it.
 const FlashSaleSKU = "(flash sale)"
 
 // A Product is something for sale.
@@ -30,7 +30,7 @@ type Product struct {
 
 // Validate returns a [*webapi.FieldError] unless p may be stored.
 func (p Product) Validate() error {
-	return cmp.Or(checkSKU("sku", p.SKU), checkText("name", p.Name, maxNameLength), checkRange("stock", p.Stock, 0, maxUnits))
+	return cmp.Or(checkSKU("sku", p.SKU), checkText("name", p.Name, maxNameLength), webapi.CheckRange("stock", p.Stock, 0, maxUnits))
 }
 
 // An Adjustment changes a product without undoing the sales since it was read.
@@ -46,13 +46,18 @@ func (a Adjustment) Validate() error {
 			return err
 		}
 	}
-	return checkRange("add_stock", a.AddStock, -maxUnits, maxUnits)
+	return webapi.CheckRange("add_stock", a.AddStock, -maxUnits, maxUnits)
 }
 
 // Apply returns p as adjusted, or a [*webapi.FieldError].
 func (a Adjustment) Apply(p Product) (Product, error) {
-	adjusted := Product{SKU: p.SKU, Name: *cmp.Or(a.Name, &p.Name), Stock: p.Stock + a.AddStock}
-	return adjusted, checkRange("add_stock", a.AddStock, -p.Stock, max(0, maxUnits-p.Stock))
+	switch room := max(0, maxUnits-p.Stock); {
+	case a.AddStock < -p.Stock:
+		return p, &webapi.FieldError{Field: "add_stock", Reason: message.New("takes-too-much", "must take away no more than the {stock} in stock", p.Stock)}
+	case a.AddStock > room:
+		return p, &webapi.FieldError{Field: "add_stock", Reason: message.New("adds-too-much", "must add no more than {room}, since stock ends at {most}", room, maxUnits)}
+	}
+	return Product{SKU: p.SKU, Name: *cmp.Or(a.Name, &p.Name), Stock: p.Stock + a.AddStock}, nil
 }
 
 // IsSKU reports whether a product could have text as its SKU.
@@ -64,11 +69,11 @@ func checkSKU(field, sku string) error {
 	}
 	switch {
 	case strings.TrimSpace(sku) != sku:
-		return &webapi.FieldError{Field: field, Reason: "must not begin or end with a space"}
+		return &webapi.FieldError{Field: field, Reason: message.New("padded", "must not begin or end with a space")}
 	case sku == "." || sku == "..":
-		return &webapi.FieldError{Field: field, Reason: `must not be "." or "..", which a URL's path cannot have`}
+		return &webapi.FieldError{Field: field, Reason: message.New("dots", `must not be "." or "..", which a URL's path cannot have`)}
 	case sku == FlashSaleSKU:
-		return &webapi.FieldError{Field: field, Reason: "is reserved for the demo"}
+		return &webapi.FieldError{Field: field, Reason: message.New("reserved", "is reserved for the demo")}
 	}
 	return nil
 }
@@ -76,18 +81,11 @@ func checkSKU(field, sku string) error {
 func checkText(field, text string, maxLength int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
-		return &webapi.FieldError{Field: field, Reason: "is required"}
+		return &webapi.FieldError{Field: field, Reason: message.New("required", "is required")}
 	case utf8.RuneCountInString(text) > maxLength:
-		return &webapi.FieldError{Field: field, Reason: fmt.Sprintf("must have at most %d characters", maxLength)}
+		return &webapi.FieldError{Field: field, Reason: message.New("too-long", "must have at most {most} characters", maxLength)}
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl):
-		return &webapi.FieldError{Field: field, Reason: "must be UTF-8 text without control characters"}
-	}
-	return nil
-}
-
-func checkRange(field string, n, least, most int64) error {
-	if n < least || n > most {
-		return &webapi.FieldError{Field: field, Reason: fmt.Sprintf("must be from %d to %d", least, most)}
+		return &webapi.FieldError{Field: field, Reason: message.New("control-characters", "must be UTF-8 text without control characters")}
 	}
 	return nil
 }

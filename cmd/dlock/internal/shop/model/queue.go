@@ -13,4 +13,5 @@ type QueueState struct {
 	Waiting     int64     `json:"waiting"`
 	Capacity    int       `json:"capacity"`
 	DeadLetters []Message `json:"dead_letters"` // some, if there are many
+	Orders      []Order   `json:"orders"`       // those, and some that wait
 }

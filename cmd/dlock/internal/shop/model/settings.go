@@ -1,6 +1,12 @@
 package model
 
-import "cmp"
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/webapi"
+)
 
 // Settings are what operators can change while the shop runs.
 type Settings struct {
@@ -13,7 +19,18 @@ type Settings struct {
 func (s Settings) Validate() error {
 	const maxDays = 36500
 	return cmp.Or(
-		checkRange("unpaid_order_minutes", s.UnpaidMinutes, 0, maxDays*24*60),
-		checkRange("history_days", s.HistoryDays, 1, maxDays),
-		checkRange("audit_days", s.AuditDays, 1, maxDays))
+		webapi.CheckRange("unpaid_order_minutes", s.UnpaidMinutes, 0, maxDays*24*60),
+		webapi.CheckRange("history_days", s.HistoryDays, 1, maxDays),
+		webapi.CheckRange("audit_days", s.AuditDays, 1, maxDays))
+}
+
+// SettingNames are as in the JSON.
+var SettingNames = []string{"unpaid_order_minutes", "history_days", "audit_days"}
+
+// CheckSeen returns a [*api.StateError] if a caller saw other values than s has.
+func (s Settings) CheckSeen(seen api.Expected) (err error) {
+	for i, value := range []int64{s.UnpaidMinutes, s.HistoryDays, s.AuditDays} {
+		err = cmp.Or(err, seen.Check(SettingNames[i], strconv.FormatInt(value, 10)))
+	}
+	return err
 }

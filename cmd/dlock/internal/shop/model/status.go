@@ -1,10 +1,10 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
+	"github.com/go-dlock/dlock/internal/message"
 )
 
 // A Status is where an order stands.
@@ -39,7 +39,7 @@ func (s Status) IsPlaced() bool { return s != Queued && s != Failed && s != Reje
 // CheckChange returns a [*api.StateError] unless an order may go from s to next.
 func (s Status) CheckChange(next Status) error {
 	if !slices.Contains(nextStatuses[s], next) {
-		return &api.StateError{Reason: fmt.Sprintf("the order is %s, and so cannot be %s", s, next)}
+		return &api.StateError{Reason: message.New("order-status", "the order is {status}, and so cannot be {next}", s, next)}
 	}
 	return nil
 }

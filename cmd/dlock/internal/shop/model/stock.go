@@ -24,7 +24,7 @@ func (s Stock) Check(item Item) error {
 	case len(s) == 0:
 		return &UnknownProductError{item.SKU}
 	case s.Total() < item.Quantity:
-		return &OutOfStockError{item, s.Total()}
+		return &OutOfStockError{Item: item, Stock: s.Total()}
 	}
 	return nil
 }

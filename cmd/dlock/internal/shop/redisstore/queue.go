@@ -105,9 +105,18 @@ func (q *Queue) read(ctx context.Context, limit int64) ([]redis.XMessage, error)
 	return streams[0].Messages, nil
 }
 
+// Peek returns the oldest messages that wait, or none under an earlier release's ACL, which lacks XRANGE.
+func (q *Queue) Peek(ctx context.Context, limit int) ([]model.Message, error) {
+	return q.list(ctx, "waiting", limit)
+}
+
 // DeadLetters returns up to limit of them.
 func (q *Queue) DeadLetters(ctx context.Context, limit int) ([]model.Message, error) {
-	ids, err := q.query(ctx, "dead_letters")
+	return q.list(ctx, "dead_letters", limit)
+}
+
+func (q *Queue) list(ctx context.Context, which string, limit int) ([]model.Message, error) {
+	ids, err := q.query(ctx, which, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +125,8 @@ func (q *Queue) DeadLetters(ctx context.Context, limit int) ([]model.Message, er
 	for i := range messages {
 		messages[i].ID = ids[i]
 	}
-	return q.load(ctx, messages)
+	messages, err = q.load(ctx, messages)
+	return slices.DeleteFunc(messages, func(m model.Message) bool { return m.Payload == "" && m.Failure == "" }), err
 }
 
 // load fills in the payloads and failures of messages. One that has been removed has neither.

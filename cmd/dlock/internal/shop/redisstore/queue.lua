@@ -1,7 +1,7 @@
 -- KEYS[1]  the stream of ids
 -- KEYS[2]  a hash of each message's payload
 -- KEYS[3]  a hash of the dead letters' failures
--- ARGV     the operation, the message's id, and the operation's own; load takes many ids
+-- ARGV     the operation, the message's id, and the operation's own; load takes many ids, and waiting a limit
 --
 -- Each operation is safe to run twice. A message has its payload from push to
 -- remove, and meanwhile is either in the stream or a dead letter.
@@ -25,6 +25,12 @@ if operation == 'load' then
   return found
 elseif operation == 'dead_letters' then
   return redis.call('HKEYS', KEYS[3])
+elseif operation == 'waiting' then
+  local found = {}
+  for i, entry in ipairs(redis.pcall('XRANGE', KEYS[1], '-', '+', 'COUNT', ARGV[2])) do
+    found[i] = entry[2][2]
+  end
+  return found
 elseif operation == 'push' then
   local payload, capacity = ARGV[3], tonumber(ARGV[4])
   if redis.call('HEXISTS', KEYS[2], id) == 1 then

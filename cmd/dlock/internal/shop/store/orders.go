@@ -47,7 +47,7 @@ func (tx *Tx) SaveStatus(o model.Order) error {
 func (s *Store) Orders(ctx context.Context, status model.Status, w api.Window) (api.Page[model.Order], error) {
 	createdAt, id := int64(math.MaxInt64), ""
 	if _, err := fmt.Sscan(w.After, &createdAt, &id); w.After != "" && err != nil {
-		return api.Page[model.Order]{}, &webapi.FieldError{Field: "after", Reason: "is not a cursor that this list gave"}
+		return api.Page[model.Order]{}, webapi.BadField("after", "is not a cursor that this list gave")
 	}
 	// MySQL uses no index for a comparison of pairs.
 	query, args := selectOrders+` WHERE created_at <= ? AND (created_at < ? OR id < ?)`, []any{createdAt, createdAt, id}
@@ -87,6 +87,7 @@ func allOrders(q database.Querier, query string, args ...any) ([]model.Order, er
 	ids, byID := make([]any, len(orders)), make(map[string]*model.Order)
 	for i := range orders {
 		ids[i], byID[orders[i].ID], orders[i].Items = orders[i].ID, &orders[i], []model.Item{}
+		orders[i].Message = model.ParseReason(orders[i].Reason)
 	}
 	lines, err := database.All[struct {
 		OrderID string `db:"order_id"`

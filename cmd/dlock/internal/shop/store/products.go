@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/database"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/shop/model"
+	"github.com/go-dlock/dlock/internal/message"
 	"github.com/go-dlock/dlock/internal/webapi"
 )
 
@@ -27,8 +29,38 @@ func readProduct(q database.Querier, sku string) (model.Product, error) {
 // Products lists the products by SKU.
 func (s *Store) Products(ctx context.Context, w api.Window) (api.Page[model.Product], error) {
 	found, err := database.All[model.Product](s.Read(ctx), selectProducts+` WHERE sku > ? ORDER BY sku LIMIT ?`, w.After, w.Limit+1)
-	return api.NewPage(w, found, func(p model.Product) string { return p.SKU }), err
+	return api.NewPage(w, found, skuOf), err
 }
+
+// searchBatch is how many products a search reads at a time.
+const searchBatch = 5000
+
+// SearchProducts is like Products, for those that have text in their SKU or name, in any
+// case. It compares them here, since no two databases agree on the case of other letters than ASCII's.
+func (s *Store) SearchProducts(ctx context.Context, text string, w api.Window) (page api.Page[model.Product], _ error) {
+	var skus []any
+	text = strings.ToLower(text)
+	for after, more := w.After, true; more && len(skus) <= w.Limit; {
+		batch, err := database.All[model.Product](s.Read(ctx), `SELECT sku, name FROM dlock_products WHERE sku > ? ORDER BY sku LIMIT ?`, after, searchBatch)
+		if err != nil {
+			return page, err
+		}
+		for _, p := range batch {
+			if len(skus) <= w.Limit && (strings.Contains(strings.ToLower(p.SKU), text) || strings.Contains(strings.ToLower(p.Name), text)) {
+				skus = append(skus, p.SKU)
+			}
+			after = p.SKU
+		}
+		more = len(batch) == searchBatch
+	}
+	if len(skus) == 0 {
+		return api.NewPage(w, nil, skuOf), nil
+	}
+	found, err := database.All[model.Product](s.Read(ctx), selectProducts+` WHERE sku IN (`+database.Placeholders("?", len(skus))+`) ORDER BY sku`, skus...)
+	return api.NewPage(w, found, skuOf), err
+}
+
+func skuOf(p model.Product) string { return p.SKU }
 
 // LockProduct is like [Store.Product]. It waits for the orders under way, and makes later ones wait.
 func (tx *Tx) LockProduct(sku string) (model.Product, error) {
@@ -86,7 +118,7 @@ func (tx *Tx) DeleteProduct(sku string) (model.Product, error) {
 	open, err := database.All[string](tx, `SELECT o.id FROM dlock_order_items i JOIN dlock_orders o ON o.id = i.order_id
 		WHERE i.sku = ? AND o.status IN (?, ?) LIMIT 1`, sku, model.Created, model.Paid)
 	if len(open) > 0 {
-		err = &api.StateError{Reason: "the product is in orders that are neither shipped nor cancelled, such as " + open[0]}
+		err = &api.StateError{Reason: message.New("in-open-order", "the product is in orders that are neither shipped nor cancelled, such as {order}", open[0])}
 	}
 	if err == nil {
 		err = tx.Exec(`DELETE FROM dlock_stock WHERE sku = ?`, sku)

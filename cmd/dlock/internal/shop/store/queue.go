@@ -49,6 +49,11 @@ func (q Queue) Next(ctx context.Context, limit int) ([]model.Message, error) {
 	return database.All[model.Message](q.db.Read(ctx), selectMessages+` WHERE failure = '' ORDER BY place LIMIT ?`, limit)
 }
 
+// Peek is the same as Next, which changes nothing here.
+func (q Queue) Peek(ctx context.Context, limit int) ([]model.Message, error) {
+	return q.Next(ctx, limit)
+}
+
 // Remove forgets a message.
 func (q Queue) Remove(ctx context.Context, m model.Message) error {
 	return q.db.Update(ctx, func(tx *Tx) error { return tx.Exec(`DELETE FROM dlock_queue WHERE id = ?`, m.ID) })

@@ -29,5 +29,8 @@ func (tx *Tx) EndRun(r model.Run) error {
 func (s *Store) Runs(ctx context.Context, job string, w api.Window) (api.Page[model.Run], error) {
 	found, err := database.All[model.Run](s.Read(ctx), `SELECT id, job, started_by, scheduled_at, started_at, ended_at, status, report
 		FROM dlock_runs WHERE job = ? AND id < ? ORDER BY id DESC LIMIT ?`, job, cmp.Or(w.After, database.AfterEveryID), w.Limit+1)
+	for i := range found {
+		found[i].ParseReport()
+	}
 	return api.NewPage(w, found, func(r model.Run) string { return r.ID }), err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/go-dlock/dlock"
 	"github.com/go-dlock/dlock/cmd/dlock/internal/api"
@@ -21,6 +22,9 @@ type Queue interface {
 	Push(ctx context.Context, m model.Message, capacity int) error
 	Find(ctx context.Context, id string) (model.Message, error)
 	Waiting(ctx context.Context) (int64, error)
+
+	// Peek returns the oldest messages that wait, and delivers none.
+	Peek(ctx context.Context, limit int) ([]model.Message, error)
 
 	// Next returns the oldest messages, even if it has before.
 	Next(ctx context.Context, limit int) ([]model.Message, error)
@@ -80,7 +84,7 @@ func (b *Backlog) Place(ctx context.Context, order model.Order) (model.Status, e
 func orderIn(m model.Message) (model.Order, error) {
 	var p payload
 	if err := json.Unmarshal([]byte(m.Payload), &p); err != nil || p.Format != payloadFormat || len(p.Items) == 0 {
-		return model.Order{ID: m.ID, Items: []model.Item{}}, errors.New("this release cannot read the message")
+		return model.Order{ID: m.ID, Items: []model.Item{}}, model.ErrUnreadable
 	}
 	return model.Order{ID: m.ID, Items: p.Items, CreatedAt: p.CreatedAt, UpdatedAt: p.CreatedAt, Fingerprint: p.Fingerprint}, nil
 }
@@ -88,12 +92,16 @@ func orderIn(m model.Message) (model.Order, error) {
 // Order returns an order that is still in a queue, or [model.ErrNoOrder].
 func (b *Backlog) Order(ctx context.Context, id string) (model.Order, error) {
 	_, m, err := b.find(ctx, id)
+	return queuedOrder(m), err
+}
+
+func queuedOrder(m model.Message) model.Order {
 	order, _ := orderIn(m) // the worker makes an unreadable one a dead letter, with the reason
-	order.Status, order.Reason = model.Queued, m.Failure
+	order.Status, order.Reason, order.Message = model.Queued, m.Failure, model.ParseReason(m.Failure)
 	if m.Failure != "" {
 		order.Status = model.Failed
 	}
-	return order, err
+	return order
 }
 
 func (b *Backlog) find(ctx context.Context, id string) (Queue, model.Message, error) {
@@ -105,20 +113,27 @@ func (b *Backlog) find(ctx context.Context, id string) (Queue, model.Message, er
 	return nil, model.Message{}, model.ErrNoOrder
 }
 
-// maxDeadLetters is how many of each queue's State shows.
-const maxDeadLetters = 100
+// maxShown is how many of each queue's dead letters State shows, and how many of its other orders.
+const maxShown = 100
 
 // State returns how many orders wait, and which have failed.
 func (b *Backlog) State(ctx context.Context) (model.QueueState, error) {
-	state := model.QueueState{Capacity: b.Capacity, DeadLetters: []model.Message{}}
+	state := model.QueueState{Capacity: b.Capacity, DeadLetters: []model.Message{}, Orders: []model.Order{}}
 	for _, q := range b.Queues {
 		waiting, err := q.Waiting(ctx)
 		if err != nil {
 			return state, err
 		}
-		dead, err := q.DeadLetters(ctx, maxDeadLetters)
+		dead, err := q.DeadLetters(ctx, maxShown)
 		if err != nil {
 			return state, err
+		}
+		next, err := q.Peek(ctx, maxShown)
+		if err != nil {
+			return state, err
+		}
+		for _, m := range slices.Concat(dead, next) {
+			state.Orders = append(state.Orders, queuedOrder(m))
 		}
 		state.Waiting, state.DeadLetters = state.Waiting+waiting, append(state.DeadLetters, dead...)
 	}
