@@ -35,6 +35,7 @@ func wrongClock(name string, by time.Duration, leap history.Effect, choose func(
 			for _, h := range hosts(r) {
 				h.StepClock(by)
 			}
+			r.store.steppedBack = r.store.steppedBack || by < 0
 			return func() {}
 		})
 	}

@@ -20,6 +20,7 @@ type store struct {
 
 	clocks      []*testenv.Host // that may go wrong
 	clockFaults []fault         // which the released commit does not withstand
+	steppedBack bool            // one of the clocks has
 
 	// isHealthy judges by the servers' own word, and never by dlock's.
 	isHealthy func() bool

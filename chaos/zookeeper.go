@@ -38,7 +38,7 @@ func startZooKeeper(t testing.TB) *store {
 	}
 	s.servers = s.Addrs
 	s.isHealthy = func() bool { return len(inMode("leader")) == 1 && len(inMode("follower")) == len(ensemble)-1 }
-	s.leftovers = func() []string { return nodesLeft(t, s.Addrs) }
+	s.leftovers = func() []string { return nodesLeft(t, s) }
 	s.faults = []fault{
 		crash("failover from a crashed leader", "leader", true),
 		crash("empty restart of a follower", "follower", false),
@@ -59,13 +59,18 @@ func startZooKeeper(t testing.TB) *store {
 	return s.withClocks(history.Harmless, hosts...) // it times sessions by the monotonic clock
 }
 
-func nodesLeft(t testing.TB, servers []string) []string {
-	conn, _, err := zk.Connect(servers, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
+// nodesLeft excuses empty containers after a step back, since ZooKeeper times their sweep by the wall clock.
+func nodesLeft(t testing.TB, s *store) []string {
+	conn, _, err := zk.Connect(s.Addrs, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
 	testenv.OK(t, err)
 	defer conn.Close()
 	locks, _, err := conn.Children("/dlock")
 	if !errors.Is(err, zk.ErrNoNode) {
 		testenv.OK(t, err)
 	}
-	return locks
+	return slices.DeleteFunc(locks, func(lock string) bool {
+		_, stat, err := conn.Exists("/dlock/" + lock)
+		testenv.OK(t, err)
+		return s.steppedBack && stat.NumChildren == 0
+	})
 }
