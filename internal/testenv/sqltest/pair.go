@@ -180,6 +180,8 @@ func StartMariaDBPair(t testing.TB) *Pair {
 			p.on(p.standbyPort.Addr, func(db *sql.DB) {
 				p.exec(db, fmt.Sprintf("CHANGE MASTER TO master_host='127.0.0.1', master_port=%d, master_user='root', master_use_gtid=slave_pos, master_connect_retry=1", p.home.port.Number), "START SLAVE")
 			})
+			// The standby counts as synchronous at once, but holds up every commit until it has fetched the whole log.
+			p.on(p.Addr, func(db *sql.DB) { p.exec(db, "DROP DATABASE IF EXISTS nothing") })
 			return standby
 		},
 		drain: func(db *sql.DB) {
