@@ -70,15 +70,14 @@ const onAWS = `terraform {
 }
 `
 
-func TestFindingsOfAPlanHaveTheirValuesAndPlaces(t *testing.T) {
-	t.Parallel()
+// newAWSDeployer returns a user who can plan for AWS in infra, with no account.
+func newAWSDeployer(t *testing.T, files ...string) *user {
 	provider, mirror := os.Getenv("DLOCK_TEST_AWS_PROVIDER"), t.TempDir()
 	testenv.RequireFile(t, provider)
 	home := filepath.Join(mirror, "registry.terraform.io/hashicorp/aws/4.0.0", runtime.GOOS+"_"+runtime.GOARCH)
 	testenv.OK(t, os.MkdirAll(home, 0o700))
 	testenv.OK(t, os.Symlink(provider, filepath.Join(home, filepath.Base(provider))))
-	const volume = "  availability_zone = \"us-east-1a\"\n  size = 1\n"
-	u := newDeployer(t, "infra/cidr", "0.0.0.0/0", "infra/versions.tf", onAWS+`provider "aws" {
+	return newDeployer(t, append(files, "infra/versions.tf", onAWS+`provider "aws" {
   region                      = "us-east-1"
   access_key                  = "none"
   secret_key                  = "`+secret+`"
@@ -91,6 +90,13 @@ func TestFindingsOfAPlanHaveTheirValuesAndPlaces(t *testing.T) {
     sts = "http://127.0.0.1:0"
   }
 }`,
+		".terraformrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror))...)
+}
+
+func TestFindingsOfAPlanHaveTheirValuesAndPlaces(t *testing.T) {
+	t.Parallel()
+	const volume = "  availability_zone = \"us-east-1a\"\n  size = 1\n"
+	u := newAWSDeployer(t, "infra/cidr", "0.0.0.0/0", "infra/note", "no comment #trivy:ignore:* at all",
 		"infra/main.tf", `resource "aws_security_group" "ssh" {
   ingress {
     from_port   = 22
@@ -117,15 +123,43 @@ resource "aws_security_group" "partly_known" {
     cidr_blocks = ["0.0.0.0/0", terraform_data.script.id] # which the plan cannot show
   }
 }
+resource "aws_ebs_volume" "noted" {
+  availability_zone = file("note")
+  encrypted         = !fileexists("note")
+  size              = 1
+}
 `,
-		"disk/main.tf", onAWS+`resource "aws_ebs_volume" "data" {`+"\n"+volume+"}\n",
-		".terraformrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror))
+		"disk/main.tf", onAWS+`resource "aws_ebs_volume" "data" {`+"\n"+volume+"}\n")
 
 	said, e := u.gate(1, "--terraform", "infra", "--allow-suppressions")
 	testenv.Equal(t, "failing", failing(e), `AWS-0026 disk/main.tf:6 module.open["a.b"].aws_ebs_volume.data; `+
-		`AWS-0026 disk/main.tf:6 module.open["c]"].aws_ebs_volume.data; AWS-0107 infra/main.tf:1 aws_security_group.ssh; `+
+		`AWS-0026 disk/main.tf:6 module.open["c]"].aws_ebs_volume.data; AWS-0026 infra/main.tf:29 aws_ebs_volume.noted; AWS-0107 infra/main.tf:1 aws_security_group.ssh; `+
 		`AWS-0107 infra/main.tf:21 aws_security_group.partly_known`)
 	testenv.Contains(t, said, "(suppressed) module.excused.aws_ebs_volume.data", "(suppressed) aws_ebs_volume.scratch")
+}
+
+func TestFindingsOfPoliciesThatAllowEverything(t *testing.T) {
+	t.Parallel()
+	policy := func(statement string) string { return "policy = jsonencode({ Statement = " + statement + " })" }
+	everything := policy(`{ Effect = "Allow", Action = "*", Resource = "*" }`)
+	u := newAWSDeployer(t, "infra/main.tf", strings.Join([]string{
+		`resource "aws_iam_policy" "plain" { ` + everything + ` }`,
+		`resource "aws_iam_policy" "lists" { ` + policy(`[{ Effect = "Allow", Action = ["s3:Get*", "*:*"], Resource = ["*"] }]`) + ` }`,
+		`resource "aws_iam_policy" "document" { policy = data.aws_iam_policy_document.all.json }`,
+		"resource \"aws_iam_role\" \"inline\" {\nassume_role_policy = \"{}\"\ninline_policy {\nname = \"a\"\n" + everything + "\n}\n}",
+		"resource \"aws_iam_user_policy_attachment\" \"managed\" {\nuser = \"a\"\npolicy_arn = \"arn:aws:iam::aws:policy/AdministratorAccess\"\n}",
+		`resource "aws_iam_policy" "later" { ` + policy(`{ Effect = "Allow", Action = "*", Resource = terraform_data.a[0].id }`) + ` }`,
+		`resource "terraform_data" "a" { count = 2 }`,
+		`resource "aws_iam_policy" "denies" { ` + policy(`{ Effect = "Deny", Action = "*", Resource = "*" }`) + ` }`,
+		`resource "aws_iam_policy" "narrow" { ` + policy(`{ Effect = "Allow", Action = "ec2:Describe*", Resource = "*" }`) + ` }`,
+		"#trivy:ignore:DLOCKOPS-0001\n" + `resource "aws_iam_policy" "excused" { ` + everything + ` }`,
+		"data \"aws_iam_policy_document\" \"all\" {\nstatement {\nactions = [\"*\"]\nresources = [\"*\"]\n}\n}",
+		`resource "terraform_data" "numbers" { input = [-1, 0.5] }`,
+	}, "\n"))
+	_, e := u.gate(1, "--terraform", "infra", "--allow-suppressions")
+	testenv.Equal(t, "failing", failing(e), "DLOCKOPS-0001 infra/main.tf:1 aws_iam_policy.plain; DLOCKOPS-0001 infra/main.tf:11 aws_iam_user_policy_attachment.managed; "+
+		"DLOCKOPS-0001 infra/main.tf:2 aws_iam_policy.lists; DLOCKOPS-0001 infra/main.tf:3 aws_iam_policy.document; DLOCKOPS-0001 infra/main.tf:4 aws_iam_role.inline")
+	testenv.Equal(t, "unexamined", unexamined(e), "1 aws_iam_policy.policy infra/main.tf:15; 3 terraform_data infra/main.tf:16")
 }
 
 func TestOfflineKeepsToolsFromTheProxyThatLeadsOut(t *testing.T) {

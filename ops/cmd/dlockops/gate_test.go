@@ -89,6 +89,7 @@ func TestPrivilegedPodIsFoundHoweverItIsWritten(t *testing.T) {
 		"k8s/mac.yaml", strings.ReplaceAll(namespace+"---\n"+privilegedPod, "\n", "\r"),
 		"k8s/list.yaml", "apiVersion: v1\nkind: List\nitems:\n- "+strings.ReplaceAll(privilegedPod, "\n", "\n  "),
 		"k8s/merge.yaml", pod+"      <<: {privileged: true}\n",
+		"k8s/numbers.yaml", privilegedPod+"    resources: {limits: {cpu: 0.5, memory: 1e9}}\n  priority: -10\n  activeDeadlineSeconds: 18446744073709551616\n",
 		"k8s/tabs.json", "{\n\t"+`"apiVersion":"v1","kind":"Pod","metadata":{"name":"web","annotations":{"a":"\/\ud83d\ude00"}},"spec":{"securityContext":{"runAsNonRoot":true},"containers":[{"name":"web","securityContext":{"privileged":true,"readOnlyRootFilesystem":true}}]}}`,
 		"k8s/utf16.yaml", utf16,
 		"k8s/windows.yaml", "\ufeff"+strings.ReplaceAll(privilegedPod, "\n", "\r\n"),
@@ -96,7 +97,7 @@ func TestPrivilegedPodIsFoundHoweverItIsWritten(t *testing.T) {
 		".trivyignore", "KSV-0017\n", "k8s/.trivyignore", "KSV-0017\n", "trivy.yaml", "severity: [LOW]\n")
 	u.set("TRIVY_SEVERITY=LOW", "TRIVY_IGNOREFILE="+u.path(".trivyignore"))
 	var want []string
-	for _, place := range []string{"CAPITALS.YAML:1", "comment.yaml:5", "deep/.hidden.yml:1", "generated.yaml:1", "list.yaml:4", "mac.yaml:5", "merge.yaml:1", "tabs.json:1", "utf16.yaml:1", "windows.yaml:1", "yes.yaml:1"} {
+	for _, place := range []string{"CAPITALS.YAML:1", "comment.yaml:5", "deep/.hidden.yml:1", "generated.yaml:1", "list.yaml:4", "mac.yaml:5", "merge.yaml:1", "numbers.yaml:1", "tabs.json:1", "utf16.yaml:1", "windows.yaml:1", "yes.yaml:1"} {
 		want = append(want, "KSV-0017 k8s/"+place+" Pod/web")
 	}
 	_, spec, _ := strings.Cut(privilegedPod, "spec:")
@@ -167,12 +168,12 @@ func TestTrivyThatIsMissingOrBrokenIsNoPass(t *testing.T) {
 	for scan, cause := range map[string]string{
 		"kill -SEGV $$":                 "trivy failed (signal: segmentation fault",
 		"echo out of memory >&2;exit 1": "| out of memory",
-		"true":                          "trivy did not print a report",
-		"echo {}":                       "trivy did not read Namespace/shop k8s/all.yaml:1",
+		"echo no report today >&2":      "trivy did not print a report: unexpected end of JSON input\n | no report today",
+		`echo {}; printf 'now\tERROR\tbad %s\n' 'file_path="object-1.json"' 'file_path="object-0.json"' >&2`: "trivy did not read Namespace/shop k8s/all.yaml:1\n | now ERROR bad file_path=\"object-0.json\"",
 	} {
 		u.write("bin/trivy", "#!/bin/sh\n[ $1 = --version ] && exit\n"+scan)
 		said, _ := u.gate(2, "--manifests", "k8s")
-		testenv.Contains(t, said, cause)
+		testenv.Contains(t, said, squeezed(cause))
 	}
 }
 
@@ -192,7 +193,7 @@ func TestSuppressionsAreListedAndFailUnlessAllowed(t *testing.T) {
 	u.write("k8s/expired.yaml", "#trivy:ignore:KSV-0017:exp:2020-01-01\n"+privilegedPod)
 	u.write("k8s/later.yaml", "#trivy:ignore:AVD-KSV-0017:exp:2999-01-01\n"+privilegedPod)
 	u.write("k8s/other.yaml", "#trivy:ignore:KSV-0001\n"+privilegedPod)
-	u.write("k8s/quoted.yaml", privilegedPod+`    args: ["#trivy:ignore:* "]`+"\n")
+	u.write("k8s/quoted.yaml", privilegedPod+`    args: ["#trivy:ignore:* ", 'echo #trivy:ignore:* now']`+"\n")
 	_, e = u.gate(1, "--manifests", "k8s", "--allow-suppressions")
 	testenv.Equal(t, "failing", failing(e), "KSV-0017 k8s/a.yaml:6 Pod/web; KSV-0017 k8s/expired.yaml:2 Pod/web; KSV-0017 k8s/other.yaml:2 Pod/web; KSV-0017 k8s/quoted.yaml:1 Pod/web")
 }

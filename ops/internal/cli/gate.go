@@ -90,7 +90,8 @@ func newGate() *cobra.Command {
 	flags.StringArrayVar(&o.Scanners, "scanner", nil, "also run a shell `COMMAND` that prints SARIF; may be repeated")
 	flags.Var(&o.Severity, "severity", "the lowest level that fails: low, medium, high or critical")
 	flags.BoolVar(&o.AllowSuppressions, "allow-suppressions", false, "honour inline suppressions, which otherwise fail")
-	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files, directories or OpenSCAP rules that match `PATTERN`; may be repeated")
+	flags.BoolVar(&o.FailUnexamined, "fail-unexamined", false, "exit with 2 if there is a kind of object or resource that no rule examined")
+	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files, directories, OpenSCAP rules or unexamined kinds that match `PATTERN`; may be repeated")
 	flags.BoolVar(&o.Offline, "offline", false, "stop the tools from contacting anything")
 	flags.StringVar(&o.EvidenceFile, "evidence", "dlockops-evidence.json", "write the record for auditors to `FILE`")
 	flags.StringVar(&o.Actor, "actor", "", "`NAME` of whoever deploys, for the evidence and for those who wait (default user@host)")
@@ -180,7 +181,7 @@ func (r *gateRun) run(ctx context.Context, command []string) (err error) {
 		return end
 	}
 	for _, problem := range evidence.Problems {
-		say("could not check: " + problem.Cause)
+		fmt.Fprint(os.Stderr, problem.Text())
 	}
 	if err != nil {
 		return exit{max(end.status, verdictStatus[gate.Unchecked]), errors.Join(end.cause, err)}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -19,6 +20,7 @@ const (
 var endOfHeredoc = regexp.MustCompile(`EOF((?: |\\[tr])*(?:\\n|"))`)
 
 func withCanary(plan []byte) ([]byte, error) {
+	plan = bytes.ReplaceAll(plan, []byte(":ignore"), []byte("_ignore")) // Trivy would obey a suppression within a value
 	plan, first := appendAt(endOfHeredoc.ReplaceAll(plan, []byte("EOF_$1")), canaryJSON, "resource_changes")
 	plan, second := appendAt(plan, canaryJSON, "planned_values", "root_module", "resources")
 	return plan, errors.Join(first, second)

@@ -31,6 +31,7 @@ type Evidence struct {
 	Finished          time.Time     `json:"finished,omitzero"`
 	Severity          Severity      `json:"severity"`
 	AllowSuppressions bool          `json:"allow_suppressions"`
+	FailUnexamined    bool          `json:"fail_unexamined"`
 	Offline           bool          `json:"offline"`
 	Lock              *Lock         `json:"lock,omitempty"`
 	Plan              *Plan         `json:"plan,omitempty"`
@@ -42,6 +43,7 @@ type Evidence struct {
 	Problems          []Problem     `json:"problems"`
 	Findings          []Finding     `json:"findings"`
 	Suppressions      []Suppression `json:"suppressions"`
+	Unexamined        []Unexamined  `json:"unexamined"`
 	Command           *Command      `json:"command,omitempty"`
 }
 
@@ -76,8 +78,9 @@ type Command struct {
 func newEvidence(opts Options) Evidence {
 	return Evidence{
 		Format: 1, Verdict: Unchecked, Actor: opts.Actor, Started: time.Now().UTC(),
-		Severity: opts.Severity, AllowSuppressions: opts.AllowSuppressions, Offline: opts.Offline,
+		Severity: opts.Severity, AllowSuppressions: opts.AllowSuppressions, FailUnexamined: opts.FailUnexamined, Offline: opts.Offline,
 		Tools: []Tool{}, Files: []File{}, Excluded: []string{}, Problems: []Problem{}, Findings: []Finding{}, Suppressions: []Suppression{},
+		Unexamined: []Unexamined{},
 	}
 }
 

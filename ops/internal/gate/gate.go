@@ -24,7 +24,8 @@ type Options struct {
 
 	Severity          Severity // the lowest that fails
 	AllowSuppressions bool
-	Exclude           []string // patterns of files, and of OpenSCAP rules
+	FailUnexamined    bool
+	Exclude           []string // patterns of files, of OpenSCAP rules, and of what may go unexamined
 	Offline           bool
 
 	Actor        string
@@ -40,6 +41,7 @@ type Gate struct {
 	scratch   string // holds the plan, and so secrets
 	plan      *plan
 	manifests *manifests
+	skipped   map[string][]subject // by kind
 }
 
 // New returns a gate that has checked nothing yet. The caller must close it.
@@ -52,7 +54,7 @@ func New(opts Options) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{Options: opts, scratch: scratch, Evidence: newEvidence(opts)}, nil
+	return &Gate{Options: opts, scratch: scratch, skipped: make(map[string][]subject), Evidence: newEvidence(opts)}, nil
 }
 
 // Close deletes the plan.
@@ -75,6 +77,7 @@ func (g *Gate) Check(ctx context.Context) {
 			g.Evidence.addProblems(step.run(ctx))
 		}
 	}
+	g.Evidence.addProblems(g.listUnexamined())
 	if ctx.Err() != nil {
 		g.Evidence.addProblems(fmt.Errorf("the check was cut short: %w", context.Cause(ctx)))
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 type manifests struct {
@@ -36,9 +37,13 @@ func (g *Gate) stageManifests(context.Context) error {
 		problems = errors.Join(problems, err)
 		for _, o := range objects {
 			g.Evidence.Objects, bundle = g.Evidence.Objects+1, fmt.Appendf(bundle, "---\n%s\n", o.json)
-			for _, form := range o.scannable() {
+			forms, isExamined := o.scannable()
+			if !isExamined {
+				g.skip(strings.TrimSuffix(o.kind+"."+o.group, "."), o.subject)
+			}
+			for _, form := range forms {
 				name := fmt.Sprintf("object-%d.json", len(m.subjects))
-				m.subjects[name], problems = o.subject, errors.Join(problems, g.stage(name, form))
+				m.subjects[name], problems = o.subject, errors.Join(problems, g.stage(name, withPlainNumbers(form)))
 			}
 		}
 	}

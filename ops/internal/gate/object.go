@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,8 +19,8 @@ import (
 // An object is one Kubernetes object as kubectl would send it.
 type object struct {
 	subject
-	kind string
-	json []byte
+	group, kind string // the group is empty for Kubernetes's own workloads, roles and the like
+	json        []byte
 }
 
 func objectsIn(s *source) (objects []object, err error) {
@@ -32,10 +33,10 @@ func objectsIn(s *source) (objects []object, err error) {
 		return flatten(s, &yaml.Node{Line: 1}, text)
 	}
 	documents := yaml.NewDecoder(bytes.NewReader(s.text))
-	for {
+	for isEmpty := true; ; {
 		var document yaml.Node
 		switch err := documents.Decode(&document); {
-		case errors.Is(err, io.EOF) && len(objects) == 0:
+		case errors.Is(err, io.EOF) && isEmpty:
 			return nil, fmt.Errorf("%s: no scanner read it, since it is empty; if that is as meant, --exclude it", s.Path)
 		case errors.Is(err, io.EOF):
 			return objects, nil
@@ -52,7 +53,7 @@ func objectsIn(s *source) (objects []object, err error) {
 		if err != nil {
 			return nil, err
 		}
-		objects = append(objects, found...)
+		objects, isEmpty = append(objects, found...), false
 	}
 }
 
@@ -95,7 +96,7 @@ func flatten(s *source, node *yaml.Node, text []byte) (objects []object, err err
 	err = json.Unmarshal(text, &head)
 	name := head.Metadata.Name + head.Metadata.GenerateName
 	switch {
-	case err == nil && len(head.Items) > 0: // kubectl takes anything with items for a list
+	case err == nil && (len(head.Items) > 0 || strings.HasSuffix(head.Kind, "List") && name == ""): // kubectl takes anything with items for a list
 		for i, item := range head.Items {
 			found, err := flatten(s, itemOf(node, i), item)
 			if err != nil {
@@ -109,7 +110,11 @@ func flatten(s *source, node *yaml.Node, text []byte) (objects []object, err err
 	case err != nil || head.APIVersion == "" || head.Kind == "" || name == "":
 		return nil, fmt.Errorf("%s: no scanner read it, since a Kubernetes object has an apiVersion, a kind and a metadata.name; if it deploys nothing, --exclude it", where.Place)
 	}
-	return []object{{subject{head.Kind + "/" + name, []span{where}}, head.Kind, text}}, nil
+	group, _, _ := strings.Cut(head.APIVersion, "/")
+	if !strings.Contains(group, ".") || group == "rbac.authorization.k8s.io" {
+		group = ""
+	}
+	return []object{{subject{head.Kind + "/" + name, []span{where}}, group, head.Kind, text}}, nil
 }
 
 // itemOf returns where a list declares its i-th item, or else the list itself.
@@ -130,37 +135,37 @@ func lastLine(node *yaml.Node) int {
 
 var workloads = []string{"Pod", "ReplicaSet", "ReplicationController", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}
 
-// scannable returns the object in forms that Trivy's checks apply to. They pass one
-// that has only a generateName, and the pods of a kind that they do not know, such as a Rollout.
-func (o object) scannable() (forms [][]byte) {
-	var fields, metadata map[string]json.RawMessage
-	_ = json.Unmarshal(o.json, &fields) // flatten has read both
-	_ = json.Unmarshal(fields["metadata"], &metadata)
+// scannable returns the object in forms that Trivy's checks apply to, and whether any does. They pass one
+// that has only a generateName, and the containers of a kind that they do not know, such as a Rollout.
+func (o object) scannable() (forms [][]byte, isExamined bool) {
+	whole := fieldsOf(o.json)
+	metadata := fieldsOf(whole["metadata"])
 	if prefix, isGenerated := metadata["generateName"]; isGenerated && slices.Contains([]string{"", `""`, "null"}, string(metadata["name"])) {
 		metadata["name"] = prefix
-		fields["metadata"], _ = json.Marshal(metadata)
+		whole["metadata"] = metadata.json()
 	}
-	whole, _ := json.Marshal(fields)
-	forms = append(forms, whole)
-	if !slices.Contains(workloads, o.kind) {
-		for _, spec := range podSpecs(o.json) {
-			forms = append(forms, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Pod","metadata":%s,"spec":%s}`, fields["metadata"], spec))
-		}
+	forms = append(forms, whole.json())
+	if o.group == "" && slices.Contains(workloads, o.kind) {
+		return forms, true
 	}
-	return forms
+	for _, spec := range podSpecs("", o.json, nil, nil) {
+		forms = append(forms, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Pod","metadata":%s,"spec":%s}`, whole["metadata"], spec.json()))
+	}
+	return forms, len(forms) > 1 || o.group == "" && slices.Contains(examinedKinds, o.kind)
 }
 
-// podSpecs returns whatever in text has a list of containers.
-func podSpecs(text json.RawMessage) (specs []json.RawMessage) {
-	var fields map[string]json.RawMessage
-	var parts []json.RawMessage
-	if json.Unmarshal(text, &fields) != nil {
-		_ = json.Unmarshal(text, &parts) // a scalar has none
-	} else if containers := []struct{}(nil); json.Unmarshal(fields["containers"], &containers) == nil && len(containers) > 0 {
-		return []json.RawMessage{text}
-	}
-	for _, part := range slices.AppendSeq(parts, maps.Values(fields)) {
-		specs = append(specs, podSpecs(part)...)
-	}
-	return specs
+var stringOrNumber = regexp.MustCompile(`"(\\.|[^"\\])*"|-?\d[\d.eE+-]*`)
+
+// withPlainNumbers quotes fractions and negative numbers, since Trivy's reader of JSON fails on them.
+func withPlainNumbers(text []byte) []byte {
+	return stringOrNumber.ReplaceAllFunc(text, func(token []byte) []byte {
+		n, err := strconv.ParseFloat(string(token), 64)
+		switch {
+		case token[0] == '"':
+			return token
+		case err == nil && 0 <= n && n < math.MaxInt64 && n == math.Trunc(n):
+			return strconv.AppendInt(nil, int64(n), 10)
+		}
+		return strconv.AppendQuote(nil, string(token))
+	})
 }

@@ -35,12 +35,18 @@ type subject struct {
 }
 
 type planJSON struct {
-	Resources []struct {
-		Module           string `json:"module_address"`
-		Mode, Type, Name string
-		Change           struct{ Actions []string }
-	} `json:"resource_changes"`
-	Outputs map[string]struct{} `json:"output_changes"`
+	Resources []resourceChange    `json:"resource_changes"`
+	Outputs   map[string]struct{} `json:"output_changes"`
+}
+
+type resourceChange struct {
+	Module           string `json:"module_address"`
+	Mode, Type, Name string
+	Change           struct {
+		Actions []string
+		After   json.RawMessage
+		Unknown json.RawMessage `json:"after_unknown"`
+	}
 }
 
 // Workspace returns the name of the selected Terraform workspace.
@@ -98,7 +104,12 @@ func (g *Gate) makePlan(ctx context.Context) error {
 	}
 	g.Evidence.Excluded = append(g.Evidence.Excluded, config.unread(excluded)...)
 	g.Evidence.Plan = &Plan{g.Terraform, sum, shown.changes()}
-	g.plan = &plan{file, shown.subjects(config)}
+	g.plan = &plan{file, make(map[string]subject)}
+	for _, r := range shown.Resources {
+		trivyName, about := r.subject(config)
+		g.plan.subjects[trivyName] = about
+		g.examine(r, about)
+	}
 	forTrivy, err := withCanary(text)
 	return errors.Join(err, g.stage(stagedPlan, forTrivy), os.WriteFile(file+".json", text, 0o600), config.checkAllRead(files))
 }
@@ -123,20 +134,16 @@ func (p planJSON) changes() map[string]int {
 	return changes
 }
 
-func (p planJSON) subjects(config *configuration) map[string]subject {
-	subjects := make(map[string]subject)
-	for _, r := range p.Resources {
-		local := r.Type + "." + r.Name
-		if r.Mode == "data" {
-			local = "data." + local
-		}
-		trivyName, address := local, local
-		if r.Module != "" {
-			trivyName, address = fmt.Sprintf("%s_%x", local, md5.Sum([]byte(r.Module))), r.Module+"."+local
-		}
-		subjects[trivyName] = subject{address, config.declarations[instanceKey.ReplaceAllString(address, "")]}
+func (r resourceChange) subject(config *configuration) (trivyName string, _ subject) {
+	local := r.Type + "." + r.Name
+	if r.Mode == "data" {
+		local = "data." + local
 	}
-	return subjects
+	trivyName, address := local, local
+	if r.Module != "" {
+		trivyName, address = fmt.Sprintf("%s_%x", local, md5.Sum([]byte(r.Module))), r.Module+"."+local
+	}
+	return trivyName, subject{address, config.declarations[instanceKey.ReplaceAllString(address, "")]}
 }
 
 var (

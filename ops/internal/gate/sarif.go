@@ -106,6 +106,9 @@ func (e *Evidence) SARIF() SARIF {
 	for _, p := range e.Problems {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", sarifText{p.Cause}})
 	}
+	for _, u := range e.Unexamined {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{"warning", sarifText{u.summary()}})
+	}
 	run := sarifRun{Invocations: []sarifInvocation{invocation}, Results: []sarifResult{}}
 	driver, levels := &run.Tool.Driver, map[bool]string{true: "error", false: "note"}
 	driver.Name = "dlockops gate"

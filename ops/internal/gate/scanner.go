@@ -31,9 +31,9 @@ func (g *Gate) runScanner(ctx context.Context, name, command string) error {
 	case failure != nil && (err != nil || !log.explains(cmd.ProcessState.ExitCode())):
 		return failure
 	case err != nil:
-		return fmt.Errorf("%s did not print SARIF: %w", name, err)
+		return &Problem{fmt.Sprintf("%s did not print SARIF: %v", name, err), tail(errorOutput(cmd))}
 	case log.Version != "2.1.0" || len(log.Runs) == 0:
-		return fmt.Errorf("%s did not print SARIF 2.1.0 with a run in it", name)
+		return &Problem{name + " did not print SARIF 2.1.0 with a run in it", tail(errorOutput(cmd))}
 	}
 	for _, run := range log.Runs {
 		driver := run.Tool.Driver
@@ -42,7 +42,7 @@ func (g *Gate) runScanner(ctx context.Context, name, command string) error {
 		for _, result := range run.Results {
 			g.takeResult(tool.Name, driver.Rules, result)
 		}
-		err = errors.Join(err, run.checkFinished(name))
+		err = errors.Join(err, run.checkFinished(name, tail(errorOutput(cmd))))
 	}
 	return err
 }
@@ -56,7 +56,7 @@ func (log SARIF) explains(status int) bool {
 	})
 }
 
-func (run sarifRun) checkFinished(name string) error {
+func (run sarifRun) checkFinished(name, said string) error {
 	for _, invocation := range run.Invocations {
 		for _, n := range slices.Concat(invocation.Notifications, invocation.Complaints) {
 			if n.Level == "error" {
@@ -64,11 +64,11 @@ func (run sarifRun) checkFinished(name string) error {
 			}
 		}
 		if !invocation.Succeeded {
-			return fmt.Errorf("%s reports that it did not succeed", name)
+			return &Problem{name + " reports that it did not succeed", said}
 		}
 	}
 	if run.Results == nil {
-		return fmt.Errorf("%s printed no list of results, which in SARIF means that it did not scan", name)
+		return &Problem{name + " printed no list of results, which in SARIF means that it did not scan", said}
 	}
 	return nil
 }

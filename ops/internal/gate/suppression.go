@@ -22,7 +22,7 @@ var (
 	anyDirective = regexp.MustCompile(`(?:trivy|tfsec):(?:(?:exp|ws):[\w-]+:)*ignore:[\w*-]*|(?:ts|checkov|bridgecrew):skip=[\w.]*|(?:runterrascan|checkov)\.io/skip\w*`)
 	// What the gate honours: a comment with a rule, and at most an expiry.
 	plainDirective = regexp.MustCompile(`^(?:trivy|tfsec):ignore:([\w*-]+)(?::exp:(\d{4}-\d\d-\d\d))?(?:\s|\*/|$)`)
-	inComment      = regexp.MustCompile(`(^|\s)(#|//|/\*)[^"']*$`).MatchString
+	inComment      = regexp.MustCompile(`^(([^"']|"[^"]*"|'[^']*')*\s)?(#|//|/\*)[^"']*$`).MatchString
 )
 
 // record lists a source as read, with its suppressions.

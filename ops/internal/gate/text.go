@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -36,18 +37,23 @@ func (e *Evidence) Text() string {
 	for _, s := range e.Suppressions {
 		suppressions = append(suppressions, []string{display.Line(s.Directive), display.Line(s.String()), display.Count(s.Covers, "finding")})
 	}
-	for _, table := range []display.Table{findings, suppressions} {
+	unexamined := display.Table{{"NOT EXAMINED", "COUNT", "SUCH AS"}}
+	for _, u := range e.Unexamined {
+		unexamined = append(unexamined, []string{display.Line(u.Kind), strconv.Itoa(u.Count), display.Line(u.String())})
+	}
+	for _, table := range []display.Table{findings, suppressions, unexamined} {
 		if len(table) > 1 {
 			sections = append(sections, table.Align(runewidth.StringWidth))
 		}
 	}
 	for _, p := range e.Problems {
-		sections = append(sections, p.text())
+		sections = append(sections, p.Text())
 	}
 	return strings.Join(append(sections, e.scope()+e.conclusion(failing, len(e.Findings)-len(findings)+1)), "\n")
 }
 
-func (p *Problem) text() string {
+// Text returns the cause, and under it the tool's own words.
+func (p *Problem) Text() string {
 	lines := []string{"Could not check: " + display.Line(p.Cause)}
 	for line := range strings.Lines(p.Detail) {
 		lines = append(lines, strings.TrimRight("  | "+line, " \r\n"))
@@ -86,6 +92,9 @@ func (e *Evidence) conclusion(failing, lesser int) string {
 	}
 	if len(e.Suppressions) > 0 && !e.AllowSuppressions {
 		text += "; " + display.Count(len(e.Suppressions), "suppression") + ", which only --allow-suppressions lets pass"
+	}
+	if len(e.Unexamined) > 0 {
+		text += "; " + display.Count(len(e.Unexamined), "kind") + " not examined"
 	}
 	return text + ".\n"
 }

@@ -55,9 +55,12 @@ func output(what string, cmd *exec.Cmd) ([]byte, *Problem) {
 	}
 }
 
+// errorOutput returns what a tool wrote to standard error when output ran it.
+func errorOutput(cmd *exec.Cmd) string { return fmt.Sprint(cmd.Stderr) }
+
 func tail(text string) string {
 	const kept = 30
-	lines := strings.Split(strings.TrimSpace(text), "\n")
+	lines := strings.Split(strings.ReplaceAll(strings.TrimSpace(text), "\t", " "), "\n")
 	return strings.Join(lines[max(0, len(lines)-kept):], "\n")
 }
 

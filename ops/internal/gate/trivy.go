@@ -13,6 +13,7 @@ import (
 )
 
 type trivyReport struct {
+	log     string
 	Results []struct {
 		Target, Type      string
 		MisconfSummary    struct{ Successes, Failures int }
@@ -71,7 +72,7 @@ func (g *Gate) runTrivy(ctx context.Context) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unread)) {
-		err = errors.Join(err, fmt.Errorf("trivy did not read %s", strings.TrimSpace(unread[name].name+" "+unread[name].place().String())))
+		err = errors.Join(err, &Problem{"trivy did not read " + strings.TrimSpace(unread[name].name+" "+unread[name].place().String()), report.complaints(name)})
 	}
 	if g.plan != nil && err == nil {
 		return g.scanSource(ctx)
@@ -86,9 +87,7 @@ func (g *Gate) scanSource(ctx context.Context) error {
 	for _, result := range report.Results {
 		for _, m := range result.Misconfigurations {
 			about := g.plan.subjectAt(Place{filepath.Join(g.Terraform, result.Target), m.CauseMetadata.StartLine}, m.CauseMetadata.Resource)
-			if f := m.on(about); !slices.ContainsFunc(g.Evidence.Findings, func(known Finding) bool { return known.Rule == f.Rule && known.Place == f.Place }) {
-				g.addFinding(f, about)
-			}
+			g.addNewFinding(m.on(about), about)
 		}
 	}
 	return err
@@ -103,8 +102,15 @@ func (g *Gate) addFinding(f Finding, about subject) {
 	g.Evidence.Findings = append(g.Evidence.Findings, f)
 }
 
+// addNewFinding adds a rule once for each place.
+func (g *Gate) addNewFinding(f Finding, about subject) {
+	if !slices.ContainsFunc(g.Evidence.Findings, func(known Finding) bool { return known.Rule == f.Rule && known.Place == f.Place }) {
+		g.addFinding(f, about)
+	}
+}
+
 func (g *Gate) trivy(ctx context.Context, scanners, dir string) (report trivyReport, err error) {
-	cmd := g.tool(ctx, "trivy", "config", "--quiet", "--format=json", "--skip-version-check", "--disable-telemetry", "--misconfig-scanners="+scanners)
+	cmd := g.tool(ctx, "trivy", "config", "--format=json", "--skip-version-check", "--disable-telemetry", "--misconfig-scanners="+scanners)
 	if g.Offline {
 		cmd.Args = append(cmd.Args, "--skip-check-update")
 	}
@@ -115,9 +121,18 @@ func (g *Gate) trivy(ctx context.Context, scanners, dir string) (report trivyRep
 		return report, problem
 	}
 	if err := json.Unmarshal(text, &report); err != nil {
-		return report, fmt.Errorf("trivy did not print a report: %w", err)
+		return report, &Problem{fmt.Sprint("trivy did not print a report: ", err), tail(errorOutput(cmd))}
 	}
+	report.log = errorOutput(cmd)
 	return report, nil
+}
+
+// complaints returns the errors that Trivy logged, but for those about other objects and one that a healthy run has.
+func (r trivyReport) complaints(staged string) string {
+	return tail(strings.Join(slices.DeleteFunc(strings.Split(r.log, "\n"), func(line string) bool {
+		isOfAnother := strings.Contains(line, `file_path="object-`) && !strings.Contains(line, staged)
+		return !strings.Contains(line, "\tERROR\t") || isOfAnother || strings.Contains(line, "Falling back to embedded checks")
+	}), "\n"))
 }
 
 func (g *Gate) subjectOf(target, resource string) (about subject) {
