@@ -124,14 +124,16 @@ func azurePage(row, next string) string {
 func TestPullFromAzureFollowsNextLinkAndWaitsAsTold(t *testing.T) {
 	t.Parallel()
 	const first, link = `[0.1000000000000000000001,20260102,"Storage","/vms/a","EUR"]`, `"SELF/next?$skiptoken=AQ"`
-	u, asks := newUser(t), []string{"POST", "Bearer " + secret, `"type":"ActualCost"`, `"name":"ResourceId"`}
+	const otherCharges = `[0.1,20260102,"Storage","Usage","EUR"],[30,20260102,"VMs","Purchase","EUR"],[-10,20260103,"VMs","Refund","EUR"]`
+	u, asks := newUser(t), []string{"POST", "Bearer " + secret, `"type":"ActualCost"`, `"name":"ResourceId"`, `"values":["Usage"]`}
 	url, times := u.scripted(
 		reply{wants: append(asks, "/subscriptions/ABC/providers/Microsoft.CostManagement/query"), body: azurePage(first, link)},
 		reply{status: http.StatusTooManyRequests, header: "x-ms-ratelimit-microsoft.costmanagement-qpu-retry-after:3"},
 		reply{wants: append(asks, "$skiptoken=AQ"), body: azurePage(`[2.5e-7,20260103,"Storage",null,"EUR"]`, "null")},
+		reply{wants: []string{`"name":"ChargeType","type":"Dimension"`}, body: strings.Replace(azurePage(otherCharges, "null"), "ResourceId", "ChargeType", 1)},
 		reply{body: azurePage(first, link)}, reply{body: azurePage(first, "null")},
 		reply{body: azurePage(first, `"https://127.0.0.1:0/next"`)},
-		reply{status: http.StatusNoContent})
+		reply{status: http.StatusNoContent}, reply{status: http.StatusNoContent})
 	args := pull("azure:/subscriptions/ABC", "--azure-endpoint", url)
 	u.run(0, args...)
 	testenv.Equal(t, "it waited as told", times()[2].Sub(times()[1]) >= 3*time.Second, true)
@@ -142,13 +144,14 @@ func TestPullFromAzureFollowsNextLinkAndWaitsAsTold(t *testing.T) {
 	}
 	testenv.Contains(t, u.pulled(), "azure-subscriptions-abc-")
 	spend := u.report(u.pulled()).Currencies[0]
-	testenv.Equal(t, "read back", fmt.Sprint(spend.Total, " ", spend.Currency, " ", spend.Providers[0].Provider), "0.1000002500000000000001 EUR Microsoft")
+	testenv.Equal(t, "read back", fmt.Sprint(spend.Total, " ", spend.Currency, " ", spend.Providers[0].Provider), "20.1000002500000000000001 EUR Microsoft")
+	testenv.Contains(t, u.read(u.pulled()), ",VMs,Purchase,", ",VMs,Credit,Refund,")
 }
 
 func bigQueryPage(cost, next string) string {
 	var fields, cells []string
 	row := map[string]string{
-		"day": "2026-01-02", "account": "A", "project": "shop", "service": "Compute Engine", "type": "regular", "sku": "S", "description": "", "region": "europe-west1",
+		"day": "2026-01-02", "account": "A", "project": "shop", "service": "Compute Engine", "type": "regular", "sku": "S", "description": "E2 Instance Core running in EMEA", "region": "europe-west1",
 		"resource": "//compute/vm", "labels": `[{"key":"interruptible","value":"true"}]`, "unit": "hour", "currency": "JPY", "quantity": "24", "cost": cost,
 	}
 	for _, name := range slices.Sorted(maps.Keys(row)) {

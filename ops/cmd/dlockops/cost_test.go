@@ -30,7 +30,7 @@ func billed(month time.Month, cells ...string) string {
 
 func (u *user) report(args ...string) cost.Report {
 	u.Helper()
-	return decode[cost.Report](u.T, u.run(0, append([]string{"cost", "report", "--format", "json", "--focus"}, args...)...).stdout)
+	return decode[cost.Report](u.T, u.run(0, append([]string{"cost", "report", "--format", "json", "--bill"}, args...)...).stdout)
 }
 
 func TestSpendIsExactAndCurrenciesStayApart(t *testing.T) {
@@ -54,10 +54,13 @@ spend,USD,2026-04,AWS,EC2,,0.001,,,,
 	testenv.Contains(t, squeezed(u.run(0, "cost", "report", "--focus", "a.csv", "b.csv").stdout), "Total: 7 EUR", "Google Cloud -0.05", "2026-02 0.4 -999999999.90000000001 -100", "AWS EC2 0.751", "not looked for")
 	testenv.Equal(t, "February by the charges' dates", u.report("a.csv", "b.csv", "--month-of", "charge").Currencies[1].Months[1].Amount.String(), "0.401")
 
+	u.write("east.csv", focusHeader+strings.Replace(billed(9, "CNY", "Alibaba", "ECS", "1"), "Z", "+08:00", 3))
+	testenv.Equal(t, "a month that starts at +08:00", u.report("east.csv").Currencies[0].Months[0].Month, "2026-09")
+
 	u.write("bare.csv", focusHeader)
 	u.write("blank.csv", focusHeader+billed(1, "", "AWS", "EC2", "1"))
 	u.write("null.csv", focusHeader+billed(1, "USD", "AWS", "EC2", "NULL"))
-	for files, cause := range map[string]string{"a.csv ./a.csv": "count it twice", "bare.csv": "no rows", "blank.csv": "blank.csv:2: the row has no BillingCurrency", "a.csv null.csv": "null.csv:2: BilledCost", "gone.csv": "no such file"} {
+	for files, cause := range map[string]string{"a.csv ./a.csv": "count it twice", "bare.csv": "no rows", "blank.csv": "blank.csv:2: the row has no currency", "a.csv null.csv": "null.csv:2: BilledCost", "gone.csv": "no such file"} {
 		printed := u.run(1, strings.Fields("cost report --focus "+files)...)
 		testenv.Contains(t, printed.all, cause)
 		testenv.Equal(t, "a partial report", printed.stdout, "")
@@ -80,11 +83,11 @@ func newSaver(t *testing.T) *user {
 		machine(2, "i-batch", "72", "Standard", fmt.Sprintf(`{"user:interruptible":"yes","aws:autoscaling:groupName":%q,"aws:ec2launchtemplate:id":"lt-1"}`, hostile))+
 		machine(1, "i-untagged", "72", "Standard", interruptible)+machine(2, "i-untagged", "72", "Standard", "")+machine(2, "i-spot", "30", "Dynamic", interruptible)+
 		billed(2, "EUR", "Microsoft", hostile, "10", "/groups/a/vms/web")+billed(2, "EUR", "Microsoft", "VMs", "20", "/groups/b/vms/web")+billed(2, "EUR", "Microsoft", hostile, "30", "/Groups/C/vms/db")+
-		billed(2, "USD", "Google Cloud", "GKE", "40", "pod", "Usage", "", "100", "SKU2", "", "", `{"interruptible":"true","k8s-namespace":"shop","k8s-workload-name":"web"}`)+
-		strings.Replace(billed(3, "USD", "Google Cloud", "GKE", "1", "pod", "Usage", "", "2", "SKU2", "", "", `{"interruptible":"true","k8s-namespace":"shop","k8s-workload-name":"web"}`), "2026-04-01", "2026-03-02", 1))
+		billed(2, "USD", "Google Cloud", "GKE", "40", "pod", "Usage", "", "100", "SKU2", "E2 Instance Core running in EMEA", "", `{"interruptible":"true","k8s-namespace":"shop","k8s-workload-name":"web"}`)+
+		strings.Replace(billed(3, "USD", "Google Cloud", "GKE", "1", "pod", "Usage", "", "2", "SKU2", "E2 Instance Core running in EMEA", "", `{"interruptible":"true","k8s-namespace":"shop","k8s-workload-name":"web"}`), "2026-04-01", "2026-03-02", 1))
 	u.write("prices.csv", "Instance type;Region;Spot price;Currency\nm5.large;eu-west-1;0,035;USD\nm5.large;;0,05;USD\nsku2;;0,1;USD\nsku2;;0,01;EUR\n")
 	u.write("cpu.csv", "Resource ID,Timestamp,Utilization\ni-idle,2026-02-01,1\ni-idle,2026-02-14,3\ni-nightly,2026-02-01,0\ni-nightly,2026-02-02,0\ni-nightly,2026-02-03,5\ni-new,2026-02-27,0\n"+
-		"i-gone,2026-01-01,0\ni-gone,2026-01-09,0\nweb,2026-02-01,0\nweb,2026-02-09,0\n/groups/c/VMs/db,2026-02-01,2\n/groups/c/VMs/db,2026-02-09,2\ni-typo,2026-02-01,0\n")
+		"i-gone,2026-01-01,0\ni-gone,2026-01-09,0\nweb,2026-02-01,0\nweb,2026-02-09,0\n/groups/c/VMs/db,2026-02-01,2\n/groups/c/VMs/db,2026-02-09,2\ni-typo,2026-02-01,0\ni-idle,2026-02-20,NaN\n")
 	return u
 }
 
@@ -102,10 +105,10 @@ func TestIdleResourcesAndSpotCandidatesComeWithTheirEvidence(t *testing.T) {
 	u := newSaver(t)
 	r := u.report(withSavings...)
 	testenv.Equal(t, "idle", savings(r.Idle), "db 2026-02 30.00 EUR; i-idle 2026-02 72.50 USD; ")
-	testenv.Equal(t, "Spot", savings(r.Spot), "i-batch 2026-02 46.80 USD; pod 2026-02 30.00 USD; i-spot 2026-02 unknown; ")
+	testenv.Equal(t, "Spot", savings(r.Spot), "i-batch 2026-02 46.80 USD; pod 2026-02 30.00 USD; ")
 	testenv.Equal(t, "evidence", r.Idle[1].Evidence+"\n"+r.Spot[0].Evidence, "utilisation peaked at 3% and averaged 2% over 2 samples from 2026-02-01 to 2026-02-14, and it cost 72.5 USD in 2026-02\n"+
 		"tagged interruptible; 720 units cost 72 USD on demand in 2026-02, and would cost 25.2 on Spot")
-	testenv.Contains(t, strings.Join(r.Notes, "\n"), "i-typo: not used, since the bills have no such resource", "web: not judged, since several", "i-new: not judged, since measured for under a day")
+	testenv.Contains(t, strings.Join(r.Notes, "\n"), "i-gone: not used, since it is no longer billed", "runs on demand: arn:aws:ec2:eu-west-1:1:instance/i-gone and 1 more", "i-typo: not used, since the bills have no such resource", "web: not judged, since several", "i-new: not judged, since measured for under a day")
 	testenv.Equal(t, "under another tag", savings(u.report("bill.csv", "--spot-tag", "K8s-Namespace=Shop").Spot), "pod 2026-02 unknown; ")
 
 	u.write("fractions.csv", "id,cpu\ni-idle,0.02\ni-nightly,0.9\n")
@@ -122,7 +125,12 @@ func TestUtilisationComesFromPrometheus(t *testing.T) {
 	m.Gauge(`cpu{instance_id="i-idle"}`, now.Add(-10*24*time.Hour), now, 5*time.Minute, func(time.Time) float64 { return 2 })
 	m.Gauge(`cpu{instance_id="i-nightly"}`, now.Add(-10*24*time.Hour), now, 5*time.Minute, dailySale(now))
 	u, args := newSaver(t), []string{"bill.csv", "--prometheus", opstest.StartPrometheus(t, &m).URL, "--query", "cpu"}
-	testenv.Equal(t, "idle", savings(u.report(append(args, "--resource-label", "instance_id")...).Idle), "i-idle 2026-02 72.50 USD; ")
+	args = append(args, "--resource-label", "instance_id")
+	testenv.Contains(t, strings.Join(u.report(args...).Notes, " "), "i-idle and 1 more: not judged, since it is from other months")
+	month := now.UTC().AddDate(0, 0, -5)
+	u.write("bill.csv", focusHeader+machine(time.Month(12*(month.Year()-2026))+month.Month(), "i-idle", "72", "Standard", ""))
+	testenv.Equal(t, "idle", savings(u.report(args...).Idle), "i-idle "+month.Format("2006-01")+" 72.00 USD; ")
+	args = args[:len(args)-2]
 	testenv.Contains(t, u.run(1, append([]string{"cost", "report", "--focus"}, args...)...).all, "has no label resource_id")
 }
 
@@ -135,6 +143,7 @@ func TestTextOfABillStaysText(t *testing.T) {
 
 	tab := opstest.OpenHTML(t, u.run(0, append(args, "--format", "html")...).stdout)
 	tab.Await("h2", "Idle resources: 2, to save about 30.00 EUR and 72.50 USD a month")
+	testenv.Equal(t, "spend comes first", strings.HasPrefix(tab.Text("h2"), "By provider"), true)
 	testenv.Contains(t, tab.Text("td"), "\n"+hostile+"\n")
 	testenv.Equal(t, "markup and errors", tab.Text("main b")+tab.Errors.String(), "")
 	tab.Photograph("cost")
@@ -156,7 +165,7 @@ func TestPrintedChangesSayWhatTheyMean(t *testing.T) {
 	testenv.OK(t, err)
 	testenv.Equal(t, "the group", words[4], hostile)
 	testenv.Contains(t, words[6], "{LaunchTemplateId=lt-1}", "OnDemandPercentageAboveBaseCapacity=0")
-	_, err = u.arguments(spot[2].Change)
+	_, err = u.arguments(u.report("bill.csv").Spot[1].Change) // of i-idle
 	testenv.Equal(t, "it runs with no group named", err == nil, false)
 
 	cluster := opstest.StartCluster(t)

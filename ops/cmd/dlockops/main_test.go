@@ -144,6 +144,7 @@ func TestMistakesInUsageAreNamed(t *testing.T) {
 		"forecast":                                                     "at least one of the flags",
 		"forecast --csv x --horizon 90m":                               "whole hours, from 1h to 168h",
 		"forecast --csv x --horizon 8d":                                "whole hours, from 1h to 168h",
+		"forecast --csv x --time-zone +8":                              "such as Europe/Berlin",
 		"forecast --prometheus http://127.0.0.1:0":                     "missing [query]",
 		scaling + "k8s://a/b":                                          `"max" not set`,
 		scaling + "k8s://a/b --max 0":                                  "--max must be from 1",
@@ -157,7 +158,7 @@ func TestMistakesInUsageAreNamed(t *testing.T) {
 		"cost pull --dir x --from gcp:a.b.c`;--":           "PROJECT.DATASET.TABLE",
 		"cost pull --dir x --from azure:subscriptions/a?b": "wants a scope",
 		"cost pull --dir x --from aws --every 1h":          "--every needs a lock",
-		"cost report":                                      `"focus" not set`,
+		"cost report":                                      "[bill focus]",
 	} {
 		t.Run(args, func(t *testing.T) {
 			u := newUser(t)

@@ -75,6 +75,19 @@ func scaler(t *testing.T) (u *user, cluster *opstest.Cluster, args []string) {
 	return u, cluster, []string{"scale", "--prometheus", saleHistory(t, 10), "--query", "sum(cores)", "--threshold", "3", "--lead", "6h", "--target", "k8s://shop/web", "--max", "9"}
 }
 
+func TestScaleNeverGoesBelowWhatPresentDemandNeeds(t *testing.T) {
+	u, cluster, now := newUser(t), opstest.StartCluster(t), time.Now()
+	cluster.Deploy(t, "web", 2)
+	u.set("KUBECONFIG=" + cluster.Kubeconfig)
+	var m opstest.Metrics
+	m.Gauge("cores", now.AddDate(0, 0, -10), now.Add(time.Hour), 5*time.Minute, func(at time.Time) float64 {
+		return map[bool]float64{false: 7.5, true: 15}[now.Sub(at) < 10*time.Minute]
+	})
+	said := u.run(0, "scale", "--prometheus", opstest.StartPrometheus(t, &m).URL, "--query", "cores", "--threshold", "1", "--lead", "1h", "--target", "k8s://shop/web", "--max", "99",
+		"--time-zone", "Asia/Kolkata").stdout
+	testenv.Contains(t, said, "demand is 15 now", ":00 IST", "from 2 to 15")
+}
+
 func TestThreeCopiesScaleAsOne(t *testing.T) {
 	u, cluster, args := scaler(t)
 	wantDeployment := func(generation, replicas int) {

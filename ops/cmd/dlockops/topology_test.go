@@ -100,21 +100,32 @@ func TestTopologyHasTheFiguresOfEachCallAndTheServicesOfEachLock(t *testing.T) {
 	t.Parallel()
 	u, sources := newUser(t), []string{"--prometheus", opstest.StartPrometheus(t, shopTraffic()).URL, "--backend", shopLocks(t).URL()}
 	g, calls := u.graph(sources...)
-	testenv.Equal(t, "calls", calls, `{user } {gateway aws} 320/s 0% 900 ms false false
+	testenv.Equal(t, "calls", calls, `{user } {gateway aws} 320/s 0% 900 ms false true
 {gateway aws} {orders aws} 200/s 0.5% 120 ms false false
 {orders aws} {stock aws} 180/s 0% 8 ms false false
 {gateway aws} {search gcp} 120/s 0% 40 ms true false
 {orders aws} {payments azure} 40/s 5% 480 ms true true
 {payments azure} {ledger azure} 38/s 0% 15 ms false false
-{search gcp} {stock aws} 25/s 0% 90 ms true true
+{search gcp} {stock aws} 25/s 0% 90 ms true false
 {payments azure} {risk gcp} 0.5/s 0% 1.5 s true true
 `)
+	marked := func(args ...string) (servers string) {
+		g, _ := u.graph(append(args, sources...)...)
+		for _, c := range g.Calls {
+			if c.IsMarked() {
+				servers += fmt.Sprintln(c.Server.Name, c.Slow, c.Failing)
+			}
+		}
+		return servers
+	}
+	testenv.Equal(t, "with nothing that slow", marked("--slow", "2s", "--failing", "0.5"), "orders false true\npayments false true\n")
+	testenv.Equal(t, "with more marked than fit", marked("--max-edges", "2"), "gateway true false\npayments true true\n")
 	hot, other := g.Locks[0], g.Locks[1]
 	testenv.Equal(t, "locks", fmt.Sprintln(hot.Key, hot.Holders[0].Service, hot.Waiters[0].Service, hot.Waiters[0].Claims, other.Holders[0].Service), "stock:42 {stock aws} {orders aws} 2 {cron-host }\n")
 	g, _ = u.graph(append(sources, "--max-locks", "1", "--group-by", "k8s.cluster")...)
 	testenv.Contains(t, strings.Join(g.Notes, " "), "no call has the label k8s_cluster", "1 most waited for of 2 locks")
 
-	testenv.Contains(t, u.run(0, append([]string{"topology"}, sources...)...).stdout, "flowchart TB\n", `["azure"]`, `==>|"40/s, 5% errors<br>p95 480 ms, slow"|`, `(["stock:42"])`)
+	testenv.Contains(t, u.run(0, append([]string{"topology"}, sources...)...).stdout, "flowchart TB\n", `["azure"]`, `==>|"40/s, 5% errors<br>p95 480 ms, slow, failing"|`, `(["stock:42"])`)
 	tab := opstest.OpenHTML(t, u.run(0, append([]string{"topology", "--format", "html"}, sources...)...).stdout)
 	tab.Await("#picture svg .node", "payments")
 	testenv.Contains(t, tab.Text("#picture svg .edgeLabel"), "p95 480 ms, slow", "2 calls")
@@ -130,7 +141,7 @@ func TestTopologyReadsOtherExportersAndRegions(t *testing.T) {
 	m.add("server_seconds", 8, 0, 0.2, "client", "b", "server", "c", "region", "us", "cloud", "aws")
 	m.count("total", 4, "client", "c", "server", "d", "failed", "true")
 	_, calls := newUser(t).graph("--prometheus", opstest.StartPrometheus(t, &m.Metrics).URL)
-	testenv.Equal(t, "calls", calls, "{a } {b eu} 10/s 0% 100 ms false false\n{b eu} {c us} 8/s 0% 200 ms true true\n{c us} {d } 4/s 100% unknown false false\n")
+	testenv.Equal(t, "calls", calls, "{a } {b eu} 10/s 0% 100 ms false false\n{b eu} {c us} 8/s 0% 200 ms true false\n{c us} {d } 4/s 100% unknown false false\n")
 }
 
 func TestOddNamesStayTextInThePicture(t *testing.T) {

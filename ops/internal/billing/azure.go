@@ -37,18 +37,20 @@ func parseAzure(scope, endpoint string) (Source, error) {
 
 func (m costManagement) Name() string { return fileName("azure", strings.ToLower(m.scope)) }
 
-func (m costManagement) query(month time.Time) costs.QueryDefinition {
+// query groups by service and one more dimension, which is all that the API allows. By resource, it asks only for usage.
+func query(month time.Time, second string) costs.QueryDefinition {
 	dimension := func(name string) *costs.QueryGrouping {
 		return &costs.QueryGrouping{Type: new(costs.QueryColumnTypeDimension), Name: &name}
 	}
-	second := "ChargeType"
-	if strings.HasPrefix(strings.ToLower(m.scope), "subscriptions/") { // wider scopes refuse it
-		second = "ResourceId"
+	var filter *costs.QueryFilter
+	if second == byResource {
+		filter = &costs.QueryFilter{Dimensions: &costs.QueryComparisonExpression{Name: new(byChargeType), Operator: new(costs.QueryOperatorTypeIn), Values: []*string{new("Usage")}}}
 	}
 	return costs.QueryDefinition{
 		Type: new(costs.ExportTypeActualCost), Timeframe: new(costs.TimeframeTypeCustom),
 		TimePeriod: &costs.QueryTimePeriod{From: &month, To: new(month.AddDate(0, 1, 0).Add(-time.Second))},
 		Dataset: &costs.QueryDataset{
+			Filter:      filter,
 			Granularity: new(costs.GranularityTypeDaily),
 			Aggregation: map[string]*costs.QueryAggregation{"totalCost": {Name: new("Cost"), Function: new(costs.FunctionTypeSum)}},
 			Grouping:    []*costs.QueryGrouping{dimension("ServiceName"), dimension(second)},
@@ -75,14 +77,32 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+const byResource, byChargeType = "ResourceId", "ChargeType"
+
+var azureCategories = map[string]string{"Purchase": "Purchase", "Refund": "Credit", "Tax": "Tax", "RoundingAdjustment": "Adjustment"}
+
 func (m costManagement) read(ctx context.Context, month time.Time, emit func(charge) error) error {
 	pipeline, err := m.connect()
 	if err != nil {
 		return err
+	} else if !strings.HasPrefix(strings.ToLower(m.scope), "subscriptions/") { // wider scopes refuse to group by resource
+		return m.readPages(ctx, pipeline, query(month, byChargeType), emit)
 	}
+	if err := m.readPages(ctx, pipeline, query(month, byResource), emit); err != nil {
+		return err
+	}
+	return m.readPages(ctx, pipeline, query(month, byChargeType), func(c charge) error {
+		if c.description == "Usage" {
+			return nil
+		}
+		return emit(c)
+	})
+}
+
+func (m costManagement) readPages(ctx context.Context, pipeline runtime.Pipeline, asked costs.QueryDefinition, emit func(charge) error) error {
 	seen := make(map[charge]bool)
 	for link := m.endpoint + "/" + m.scope + "/providers/Microsoft.CostManagement/query?api-version=2023-11-01"; link != ""; {
-		page, err := m.fetch(ctx, pipeline, link, month)
+		page, err := m.fetch(ctx, pipeline, link, asked)
 		if err != nil {
 			return err
 		}
@@ -93,7 +113,7 @@ func (m costManagement) read(ctx context.Context, month time.Time, emit func(cha
 			}
 			c := charge{
 				currency: cells["currency"], provider: "Microsoft", subAccount: "/" + m.scope, service: cells["servicename"], resource: cells["resourceid"],
-				category: cmp.Or(map[string]string{"Purchase": "Purchase", "Refund": "Credit"}[cells["chargetype"]], "Usage"), description: cells["chargetype"],
+				category: cmp.Or(azureCategories[cells["chargetype"]], "Usage"), description: cells["chargetype"],
 			}
 			c.day, err = time.Parse("20060102", cells["usagedate"])
 			if err != nil {
@@ -112,7 +132,7 @@ func (m costManagement) read(ctx context.Context, month time.Time, emit func(cha
 }
 
 // fetch posts the query for every page, as nextLink needs.
-func (m costManagement) fetch(ctx context.Context, pipeline runtime.Pipeline, link string, month time.Time) (page azurePage, _ error) {
+func (m costManagement) fetch(ctx context.Context, pipeline runtime.Pipeline, link string, asked costs.QueryDefinition) (page azurePage, _ error) {
 	if !strings.HasPrefix(strings.Replace(link, ":443/", "/", 1), m.endpoint+"/") {
 		return page, errors.New("the next page is on another host, which must not get the token")
 	}
@@ -120,7 +140,7 @@ func (m costManagement) fetch(ctx context.Context, pipeline runtime.Pipeline, li
 	if err != nil {
 		return page, err
 	}
-	if err := runtime.MarshalAsJSON(request, m.query(month)); err != nil {
+	if err := runtime.MarshalAsJSON(request, asked); err != nil {
 		return page, err
 	}
 	answer, err := pipeline.Do(request)

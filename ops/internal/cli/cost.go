@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,22 +22,26 @@ func newCost() *cobra.Command {
 	return cmd
 }
 
-const reportHelp = `Sum FOCUS CSV files by provider, service and month, and list what could be saved.
+const reportHelp = `Sum bills by provider, service and month, and list what could be saved.
+
+A bill is FOCUS, AWS's Cost and Usage Report, Azure's cost details or Google
+Cloud's billing export, as CSV, gzip or Parquet.
 
 Amounts are exact, and currencies are never mixed. A resource is idle if its
-utilisation never reached --idle-below. It is a Spot candidate if it has the tag
-interruptible=true; the report prints the change to make, and makes none itself.
+utilisation never reached --idle-below. A machine that runs on demand is a Spot
+candidate if it has the tag interruptible=true; the report prints the change to
+make, and makes none itself.
 
 --utilisation has the columns ResourceId and Utilisation, and may have Timestamp.
---spot-prices has SkuId or InstanceType, and SpotPrice, and may have RegionId and
-Currency.`
+--spot-prices has SkuId or InstanceType, and SpotPrice, and may have RegionId,
+AvailabilityZone, OperatingSystem and Currency.`
 
-const reportExamples = `  dlockops cost report --focus bills/*.csv
-  dlockops cost report --focus bills/*.csv --utilisation cpu.csv --spot-prices spot.csv --format html > cost.html`
+const reportExamples = `  dlockops cost report --bill bills/*.csv
+  dlockops cost report --bill bills/*.csv --utilisation cpu.csv --spot-prices spot.csv --format html > cost.html`
 
 type reportFlags struct {
 	options                     cost.Options
-	files                       []string
+	files, focus                []string
 	utilisation, prices         string
 	prometheus, query, label    string
 	history                     duration
@@ -47,10 +52,10 @@ type reportFlags struct {
 func newReport() *cobra.Command {
 	f := reportFlags{history: duration(14 * 24 * time.Hour), unit: &choice{words: []string{"percent", "fraction"}}, monthsDatedBy: &choice{"billing", []string{"billing", "charge"}}}
 	cmd := &cobra.Command{
-		Use: "report --focus FILE... [flags]", Short: "Show spend, idle resources and Spot candidates", Long: reportHelp, Example: reportExamples,
+		Use: "report --bill FILE... [flags]", Short: "Show spend, idle resources and Spot candidates", Long: reportHelp, Example: reportExamples,
 		RunE: func(cmd *cobra.Command, moreFiles []string) (err error) {
 			o := &f.options
-			f.files, o.Conventions, o.ByChargeDate = append(f.files, moreFiles...), f.conventions(), f.monthsDatedBy.chosen == "charge"
+			f.files, o.Conventions, o.ByChargeDate = slices.Concat(f.files, f.focus, moreFiles), f.conventions(), f.monthsDatedBy.chosen == "charge"
 			var server *prom.Client
 			switch {
 			case !(o.IdleBelow > 0 && o.IdleBelow <= 100):
@@ -72,7 +77,8 @@ func newReport() *cobra.Command {
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "utilization", "utilisation", 1))
 	})
-	flags.StringArrayVar(&f.files, "focus", nil, "read bills from `FILE`, and from any that follow it; they may be gzipped")
+	flags.StringArrayVar(&f.files, "bill", nil, "read bills from `FILE`, and from any that follow it")
+	flags.StringArrayVar(&f.focus, "focus", nil, "another name for --bill `FILE`")
 	flags.Var(f.monthsDatedBy, "month-of", "which period's month a charge is in")
 	flags.StringVar(&f.utilisation, "utilisation", "", "read the resources' utilisation from a CSV `FILE`")
 	flags.StringVar(&f.prometheus, "prometheus", "", "`URL` of a Prometheus to ask for it instead")
@@ -84,7 +90,7 @@ func newReport() *cobra.Command {
 	flags.StringVar(&f.prices, "spot-prices", "", "read Spot prices from a CSV `FILE`")
 	flags.StringVar(&f.options.SpotTag, "spot-tag", "interruptible", "`KEY[=VALUE]` of the tag on what may run on Spot")
 	f.conventions, f.format = conventionFlags(cmd), formatFlag(cmd, "text", "json", "csv", "html")
-	_ = cmd.MarkFlagRequired("focus") // the flag exists
+	cmd.MarkFlagsOneRequired("bill", "focus")
 	cmd.MarkFlagsMutuallyExclusive("utilisation", "prometheus")
 	cmd.MarkFlagsRequiredTogether("prometheus", "query")
 	return cmd
@@ -111,6 +117,9 @@ func (f *reportFlags) run(ctx context.Context, server *prom.Client) (err error) 
 	case "json":
 		return printJSON(report)
 	case "csv":
+		for _, note := range report.Notes { // for which the table has no place
+			say(note)
+		}
 		return report.WriteCSV(os.Stdout)
 	case "html":
 		return printPage(report.HTML())

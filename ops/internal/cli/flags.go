@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	_ "time/tzdata" // a container may have no zones of its own
 
 	"github.com/spf13/cobra"
 )
@@ -70,3 +71,17 @@ func (d *duration) String() string {
 }
 
 func (*duration) Type() string { return "DURATION" }
+
+// A zone is a flag that takes a name from the IANA database. It is nil until it is set.
+type zone struct{ *time.Location }
+
+func (z *zone) Set(name string) (err error) {
+	z.Location, err = time.LoadLocation(name)
+	if err != nil || name == "" {
+		return errors.New("want a time zone's name, such as Europe/Berlin or Asia/Shanghai")
+	}
+	return nil
+}
+
+func (*zone) String() string { return "" }
+func (*zone) Type() string   { return "ZONE" }

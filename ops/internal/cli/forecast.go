@@ -34,6 +34,7 @@ type seriesFlags struct {
 	prometheus, query string
 	history           duration
 	seed              uint64
+	zone              zone
 }
 
 func (f *seriesFlags) register(cmd *cobra.Command, queryUsage string) {
@@ -41,6 +42,7 @@ func (f *seriesFlags) register(cmd *cobra.Command, queryUsage string) {
 	cmd.Flags().StringVar(&f.prometheus, "prometheus", "", "`URL` of the Prometheus that has the history")
 	cmd.Flags().StringVar(&f.query, "query", "", queryUsage)
 	cmd.Flags().Var(&f.history, "history", "how far back to ask Prometheus")
+	cmd.Flags().Var(&f.zone, "time-zone", "whose clocks the load follows, and a time without an offset is on (default UTC)")
 	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "`NUMBER` that the LSTM's training starts from")
 }
 
@@ -49,6 +51,10 @@ func (f *seriesFlags) openPrometheus() (*prom.Client, error) {
 		return nil, fmt.Errorf("--history is at most %dd", forecast.MaxHistory/24)
 	}
 	return prom.New(f.prometheus, say)
+}
+
+func (f *seriesFlags) readPrometheus(ctx context.Context, server *prom.Client) (forecast.History, error) {
+	return forecast.ReadPrometheus(ctx, server, f.query, time.Duration(f.history), cmp.Or(f.zone.Location, time.UTC))
 }
 
 func (f *seriesFlags) forecast(ctx context.Context, h forecast.History, hours int) (*forecast.Result, error) {
@@ -77,7 +83,8 @@ func conventionFlags(cmd *cobra.Command) func() sheet.Conventions {
 
 type forecastFlags struct {
 	seriesFlags
-	csv, column string
+	csv         string
+	choice      forecast.Choice
 	conventions func() sheet.Conventions
 	horizon     duration
 	format      *choice
@@ -99,13 +106,17 @@ func newForecast() *cobra.Command {
 				}
 			} else if f.csv == "" {
 				return errors.New("--csv is empty")
+			} else if len(f.choice.Times) > 2 {
+				return errors.New("--time-column wants one name, or those of a date and a time")
 			}
 			return work(cmd, func(ctx context.Context) error { return f.run(ctx, server) })
 		},
 	}
 	f.register(cmd, "`PROMQL` that gives one series")
-	cmd.Flags().StringVar(&f.csv, "csv", "", "read the history from `FILE`, which may be gzipped")
-	cmd.Flags().StringVar(&f.column, "column", "", "`NAME` of the file's column of values, if it has several")
+	cmd.Flags().StringVar(&f.csv, "csv", "", "read the history from `FILE`, which may be gzipped, or a workbook")
+	cmd.Flags().StringVar(&f.choice.Values, "column", "", "`NAME` or number of the file's column of values, if it has several")
+	cmd.Flags().StringSliceVar(&f.choice.Times, "time-column", nil, "`NAME` of the file's column of times, or DATE,TIME if it has two")
+	cmd.Flags().StringArrayVar(&f.choice.Series, "series", nil, "read only the rows that have this `[COLUMN=]NAME`, if the file has several series")
 	cmd.Flags().Var(&f.horizon, "horizon", "how far to forecast")
 	f.conventions, f.format = conventionFlags(cmd), formatFlag(cmd, "text", "json", "html")
 	cmd.MarkFlagsOneRequired("csv", "prometheus")
@@ -117,9 +128,11 @@ func newForecast() *cobra.Command {
 func (f *forecastFlags) run(ctx context.Context, server *prom.Client) (err error) {
 	var history forecast.History
 	if server != nil {
-		history, err = forecast.ReadPrometheus(ctx, server, f.query, time.Duration(f.history))
+		history, err = f.readPrometheus(ctx, server)
 	} else {
-		history, err = forecast.ReadCSV(f.csv, f.column, f.conventions())
+		conventions := f.conventions()
+		conventions.Zone = f.zone.Location
+		history, err = forecast.ReadCSV(f.csv, f.choice, conventions)
 	}
 	if err != nil {
 		return err

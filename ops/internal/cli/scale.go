@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/go-dlock/dlock/ops/internal/forecast"
 	"github.com/go-dlock/dlock/ops/internal/prom"
 	"github.com/go-dlock/dlock/ops/internal/scale"
 )
 
 const scaleHelp = `Raise capacity ahead of forecast load.
 
-The capacity needed is the peak of the forecast's band within --lead, divided by
---threshold and rounded up. It is never lowered, and never raised past --max.
+The capacity needed is the peak of the forecast's band within --lead, or the
+demand now if that is more, divided by --threshold and rounded up. It is never
+raised past --max, and only --lower-after takes back what was raised.
 Without --apply, the plan is only printed. With it, copies take turns under a lock.
 
 TARGET is one of:
@@ -38,10 +38,10 @@ const scaleExamples = `  dlockops scale --prometheus http://localhost:9090 --que
 type scaleFlags struct {
 	seriesFlags
 	schedule
-	policy scale.Policy
-	lead   duration
-	apply  bool
-	format *choice
+	policy           scale.Policy
+	lead, lowerAfter duration
+	apply            bool
+	format           *choice
 
 	server *prom.Client
 	target scale.Target
@@ -67,6 +67,8 @@ func newScale() *cobra.Command {
 	flags.Var(&f.lead, "lead", "how long before the load the capacity should be there")
 	flags.StringVar(&target, "target", "", "`URL` of what to scale")
 	flags.IntVar(&f.policy.Max, "max", 0, "never raise it past `N` replicas")
+	flags.Var(&f.lowerAfter, "lower-after", "lower what it has raised, once less has been needed for this long")
+	flags.IntVar(&f.policy.Units, "replica-units", 0, "`N` units that one replica counts for in a group with weights (default its largest weight)")
 	flags.BoolVar(&f.apply, "apply", false, "make the change")
 	f.format = formatFlag(cmd, "text", "json")
 	for _, name := range []string{"prometheus", "query", "threshold", "lead", "target", "max"} {
@@ -77,12 +79,14 @@ func newScale() *cobra.Command {
 
 func (f *scaleFlags) complete(target string) (err error) {
 	p := &f.policy
-	p.Lead = time.Duration(f.lead)
+	p.Lead, p.LowerAfter = time.Duration(f.lead), time.Duration(f.lowerAfter)
 	switch {
 	case !(p.Threshold > 0) || math.IsInf(p.Threshold, 0):
 		return errors.New("--threshold must be a number above 0")
 	case p.Max < 1 || p.Max > 100_000:
 		return errors.New("--max must be from 1 to 100000")
+	case p.Units < 0 || p.Units > 1<<24:
+		return errors.New("--replica-units must be from 1 to 16777216")
 	case p.Lead > 6*24*time.Hour:
 		return errors.New("--lead is at most 6d")
 	}
@@ -110,12 +114,11 @@ func (f *scaleFlags) round(ctx context.Context) error {
 	if _, err := f.policy.Settle(ctx, f.target, scale.Plan{}, false); err != nil { // before the training, which takes a while
 		return err
 	}
-	history, err := forecast.ReadPrometheus(ctx, f.server, f.query, time.Duration(f.history))
+	history, err := f.readPrometheus(ctx, f.server)
 	if err != nil {
 		return err
 	}
-	now := time.Now()
-	hours, err := f.policy.Horizon(history, now)
+	hours, err := f.policy.Horizon(history, time.Now())
 	if err != nil {
 		return err
 	}
@@ -124,7 +127,11 @@ func (f *scaleFlags) round(ctx context.Context) error {
 		return err
 	}
 	return f.exclusively(ctx, f.key(), func(ctx context.Context) error {
-		plan, err := f.policy.Settle(ctx, f.target, f.policy.Demand(result, now), f.apply)
+		present, err := f.presentDemand(ctx) // only now, since the training and the lock may have taken long
+		if err != nil {
+			return err
+		}
+		plan, err := f.policy.Settle(ctx, f.target, f.policy.Demand(result, present, time.Now()), f.apply)
 		switch {
 		case err != nil:
 			return err
@@ -134,4 +141,13 @@ func (f *scaleFlags) round(ctx context.Context) error {
 			return printText(plan.Text())
 		}
 	})
+}
+
+// presentDemand returns NaN if the query has no value now.
+func (f *scaleFlags) presentDemand(ctx context.Context) (float64, error) {
+	series, err := f.server.At(ctx, f.query, time.Now())
+	if err != nil || len(series) != 1 || math.IsInf(float64(series[0].Value), 0) {
+		return math.NaN(), err
+	}
+	return float64(series[0].Value), nil
 }

@@ -21,8 +21,8 @@ import (
 const topologyHelp = `Draw services, the calls between them, and the locks that they hold or wait for.
 
 Calls come from the OpenTelemetry service-graph metrics in --prometheus, with
-their rate, errors and p95. Services are grouped by cloud or region, and the
-three slowest edges between groups are marked. Locks come from --backend.
+their rate, errors and p95. Services are grouped by cloud or region, and calls
+that are --slow or --failing are marked. Locks come from --backend.
 Either source will do alone.`
 
 const topologyExamples = `  dlockops topology --prometheus http://localhost:9090 > services.mmd
@@ -36,14 +36,14 @@ const (
 
 type topologyFlags struct {
 	backendFlag
-	source             topology.Source
-	prometheus, listen string
-	window, refresh    duration
-	format             *choice
+	source                topology.Source
+	prometheus, listen    string
+	window, refresh, slow duration
+	format                *choice
 }
 
 func newTopology() *cobra.Command {
-	f := topologyFlags{window: duration(5 * time.Minute), refresh: duration(15 * time.Second)}
+	f := topologyFlags{window: duration(5 * time.Minute), refresh: duration(15 * time.Second), slow: duration(300 * time.Millisecond)}
 	cmd := &cobra.Command{
 		Use: "topology [flags]", Short: "Draw services, calls and locks", Long: topologyHelp, Example: topologyExamples, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -58,6 +58,8 @@ func newTopology() *cobra.Command {
 	flags.StringVar(&f.prometheus, "prometheus", "", "`URL` of the Prometheus that has the service graph")
 	flags.StringVar(&f.source.GroupBy, "group-by", "", "group by `LABEL`, less its client_ or server_ (default cloud_provider, cloud, cloud_region or region)")
 	flags.Var(&f.window, "window", "take rates over this long")
+	flags.Var(&f.slow, "slow", "mark calls whose p95 is this long or longer")
+	flags.Float64Var(&f.source.Failing, "failing", 1, "mark calls of which this `PERCENT` or more fail")
 	flags.IntVar(&f.source.MaxEdges, "max-edges", 50, "keep the busiest `N` edges")
 	flags.StringVar(&f.source.Prefix, "prefix", "", "show only the locks whose keys start with `TEXT`")
 	flags.IntVar(&f.source.MaxLocks, "max-locks", 10, "keep the `N` locks that are most waited for")
@@ -72,7 +74,10 @@ var isLabelName = regexp.MustCompile(`^([a-zA-Z_]\w*)?$`).MatchString
 func (f *topologyFlags) complete() (err error) {
 	s := &f.source
 	s.Window, s.GroupBy = time.Duration(f.window), strings.ReplaceAll(s.GroupBy, ".", "_") // as Prometheus spells an attribute
+	s.Slow = time.Duration(f.slow)
 	switch isDrawn := f.format.chosen != "json" || f.listen != ""; {
+	case !(s.Failing >= 0 && s.Failing <= 100):
+		return errors.New("--failing must be from 0 to 100")
 	case f.prometheus == "" && f.backendURL() == "":
 		return errors.New("there is nothing to draw; give --prometheus, --backend or both")
 	case !isLabelName(s.GroupBy):

@@ -12,9 +12,9 @@ type placement struct{ group, launchTemplate, namespace, deployment string }
 
 func placementOf(tags map[string]string) placement {
 	return placement{
-		group: tags["aws:autoscaling:groupname"], launchTemplate: tags["aws:ec2launchtemplate:id"],
-		namespace:  cmp.Or(tags["k8s-namespace"], tags["aws:eks:namespace"]),
-		deployment: cmp.Or(tags["k8s-workload-name"], tags["aws:eks:deployment"]),
+		group: tag(tags, "aws:autoscaling:groupname"), launchTemplate: tag(tags, "aws:ec2launchtemplate:id"),
+		namespace:  cmp.Or(tag(tags, "k8s-namespace"), tag(tags, "aws:eks:namespace")),
+		deployment: cmp.Or(tag(tags, "k8s-workload-name"), tag(tags, "aws:eks:deployment")),
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package cost sums FOCUS bills exactly, and finds what could be saved.
+// Package cost sums bills exactly, and finds what could be saved.
 //
 // It streams the rows. What it keeps grows with the services and months, and with
 // the resources that have a utilisation or the Spot tag, but not with the rows.
@@ -16,6 +16,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/go-dlock/dlock/ops/internal/bill"
 	"github.com/go-dlock/dlock/ops/internal/sheet"
 )
 
@@ -55,8 +56,13 @@ type ledger struct {
 	rows      int
 	lines     map[line]decimal.Decimal
 	resources map[resourceKey]*resource
-	billedTo  map[string]time.Time // by provider, the end of its latest usage
+	billed    map[string]extent          // by provider
+	discounts map[string]decimal.Decimal // by currency
+	repeats   repeats
 }
+
+// An extent is when a provider's latest usage starts, and when its last ends.
+type extent struct{ latest, end time.Time }
 
 type line struct {
 	currency, provider, service string
@@ -65,7 +71,10 @@ type line struct {
 
 // Read reports on the bills in files.
 func Read(ctx context.Context, files []string, opts Options) (*Report, error) {
-	l := &ledger{opts, 0, make(map[line]decimal.Decimal), make(map[resourceKey]*resource), make(map[string]time.Time)}
+	l := &ledger{
+		Options: opts, lines: make(map[line]decimal.Decimal), resources: make(map[resourceKey]*resource),
+		billed: make(map[string]extent), discounts: make(map[string]decimal.Decimal), repeats: repeats{seen: make(map[uint64]sighting), counts: make(map[[2]string]int)},
+	}
 	var seen []os.FileInfo
 	for _, file := range files {
 		info, err := os.Stat(file)
@@ -82,51 +91,35 @@ func Read(ctx context.Context, files []string, opts Options) (*Report, error) {
 	if l.rows == 0 {
 		return nil, errors.New("the files have no rows under their headers")
 	}
-	r := &Report{Rows: l.rows, Currencies: l.spend(), Idle: []Saving{}, Spot: []Saving{}, Notes: []string{}}
+	r := &Report{Rows: l.rows, Currencies: l.spend(), Idle: []Saving{}, Spot: []Saving{}, Notes: l.repeats.notes()}
+	for _, spend := range r.Currencies {
+		if discount := l.discounts[spend.Currency]; !discount.IsZero() {
+			r.Notes = append(r.Notes, fmt.Sprintf("AWS's amounts are its unblended costs. Its net costs are %s %s less.", discount, spend.Currency))
+		}
+	}
 	return r, l.findSavings(r)
 }
 
-// A bill is a FOCUS file at one of its rows.
-type bill struct {
-	*sheet.Reader
-	cost, currency, provider, service, period, start, end, category   sheet.Column
-	resource, name, tags, sku, region, quantity, pricing, description sheet.Column
-}
-
-func openBill(file string, opts Options) (bill, error) {
-	providers, periods := []string{"ProviderName", "ServiceProviderName", "Provider"}, []string{"BillingPeriodStart", "ChargePeriodStart"}
-	if opts.ByChargeDate {
-		periods = periods[1:]
-	}
-	r, err := sheet.Open(file, opts.Conventions, []string{"BilledCost"}, []string{"BillingCurrency"}, providers, []string{"ServiceName"}, periods)
-	if err != nil {
-		return bill{}, err
-	}
-	return bill{
-		r, r.Find("BilledCost"), r.Find("BillingCurrency"), r.Find(providers...), r.Find("ServiceName"), r.Find(periods...),
-		r.Find("ChargePeriodStart", "BillingPeriodStart"), r.Find("ChargePeriodEnd", "BillingPeriodEnd"), r.Find("ChargeCategory"),
-		r.Find("ResourceId"), r.Find("ResourceName"), r.Find("Tags"), r.Find("SkuId"), r.Find("RegionId"),
-		r.Find("PricingQuantity", "ConsumedQuantity"), r.Find("PricingCategory"), r.Find("ChargeDescription"),
-	}, nil
-}
-
 func (l *ledger) readFile(ctx context.Context, file string) error {
-	b, err := openBill(file, l.Options)
+	b, err := bill.Open(file, l.Conventions)
 	if err != nil {
 		return err
 	}
 	for ctx.Err() == nil && b.Next() {
 		const unnamed = "(none)"
-		key := line{strings.ToUpper(b.Text(b.currency)), cmp.Or(b.Text(b.provider), unnamed), cmp.Or(b.Text(b.service), unnamed), monthOf(b.Time(b.period))}
-		amount := b.Number(b.cost)
-		if key.currency == "" {
-			b.Fail(errors.New("the row has no BillingCurrency"))
-		}
+		c := b.Charge()
 		// A map keeps the latest copy of a key, which must not keep its whole row.
-		key.currency, key.provider, key.service = strings.Clone(key.currency), strings.Clone(key.provider), strings.Clone(key.service)
-		l.rows, l.lines[key] = l.rows+1, l.lines[key].Add(amount)
-		if category := b.Text(b.category); category == "" || strings.EqualFold(category, "Usage") {
-			l.follow(b, key, amount)
+		key := line{c.Currency, strings.Clone(cmp.Or(c.Provider, unnamed)), strings.Clone(cmp.Or(c.Service, unnamed)), monthOf(c.Period)}
+		if l.ByChargeDate {
+			key.month = monthOf(c.Start)
+		}
+		l.rows, l.lines[key] = l.rows+1, l.lines[key].Add(c.Amount)
+		if !c.Discount.IsZero() {
+			l.discounts[c.Currency] = l.discounts[c.Currency].Add(c.Discount)
+		}
+		l.repeats.see(file, c, b.Row())
+		if c.IsUsage && c.Resource != "" {
+			l.follow(b, c, key)
 		}
 		if max(len(l.lines), len(l.resources)) > maxKept {
 			b.Fail(fmt.Errorf("there are over %d months of services, or resources to follow, which is the limit", maxKept))

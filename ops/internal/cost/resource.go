@@ -1,14 +1,18 @@
 package cost
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/go-dlock/dlock/ops/internal/bill"
+	"github.com/go-dlock/dlock/ops/internal/sheet"
 )
+
+// billingLag is how much later than others a running resource's usage can reach a bill.
+const billingLag = 48 * time.Hour
 
 type resourceKey struct{ currency, provider, id string } // the id is in lower case, since Azure's varies
 
@@ -21,99 +25,107 @@ type resource struct {
 	isInterruptible bool
 	place           placement
 
+	billedTo, onDemandTo time.Time // when its last usage ends, and its last as a machine on demand
+
 	months [2]usage // its latest ones, by whether they are odd
 }
 
 // usage is one resource's in one month.
 type usage struct {
-	month month
-	cost  decimal.Decimal
-	// The part that was at on-demand rates, and has a Spot price.
+	month       month
+	cost        decimal.Decimal // less what a commitment covers
+	isCommitted bool            // in whole or in part
+
+	// The part that was a machine's on demand, and has a Spot price.
 	onDemand, quantity, onSpot decimal.Decimal
 }
 
-// follow adds a row of usage to its resource, if that could be idle or go on Spot.
-func (l *ledger) follow(b bill, at line, amount decimal.Decimal) {
-	id := b.Text(b.resource)
-	if id == "" {
-		return
-	}
-	start := b.Time(b.start)
-	end := start.Add(time.Second)
-	if b.Text(b.end) != "" {
-		end = b.Time(b.end)
-	}
-	if end.After(l.billedTo[at.provider]) {
-		l.billedTo[at.provider] = end
-	}
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
-	key := resourceKey{at.currency, at.provider, strings.ToLower(id)}
+// follow adds a row of usage to its resource, if that could be idle or go on Spot.
+func (l *ledger) follow(b *bill.Reader, c bill.Charge, at line) {
+	billed := l.billed[at.provider]
+	l.billed[at.provider] = extent{later(billed.latest, c.Start), later(billed.end, c.End)}
+
+	key := resourceKey{at.currency, at.provider, strings.ToLower(c.Resource)}
 	tags, isInterruptible := l.spotTags(b)
 	r := l.resources[key]
 	if r == nil {
-		measuredAs := l.Utilisation.keyOf(key.id, b.Text(b.name))
+		measuredAs := l.Utilisation.keyOf(key.id, c.Name)
 		if measuredAs == "" && !isInterruptible {
 			return
 		}
-		key.id, r = strings.Clone(key.id), &resource{id: strings.Clone(id), service: at.service, measuredAs: strings.Clone(measuredAs)}
+		key.id, r = strings.Clone(key.id), &resource{id: strings.Clone(c.Resource), service: at.service, measuredAs: strings.Clone(measuredAs)}
 		l.resources[key] = r
 	}
-	if start.After(r.seenAt) || (isInterruptible && start.Equal(r.seenAt)) {
-		r.seenAt, r.isInterruptible, r.place = start, isInterruptible, placementOf(tags)
+	if c.Start.After(r.seenAt) || (isInterruptible && c.Start.Equal(r.seenAt)) {
+		r.seenAt, r.isInterruptible, r.place = c.Start, isInterruptible, placementOf(tags)
 	}
+	r.billedTo = later(r.billedTo, c.End)
 
-	m := monthOf(start)
+	m := monthOf(c.Start)
 	u := &r.months[m%2]
 	if m < u.month {
 		return
 	} else if m > u.month {
 		*u = usage{month: m}
 	}
-	u.cost = u.cost.Add(amount)
-	if price, isPriced := l.Prices.of(b, at.currency); isPriced && isInterruptible && isOnDemand(b) {
-		quantity := b.Number(b.quantity)
-		u.onDemand, u.quantity, u.onSpot = u.onDemand.Add(amount), u.quantity.Add(quantity), u.onSpot.Add(quantity.Mul(price))
+	if c.Pricing == bill.Committed {
+		u.isCommitted = true
+		return
+	}
+	u.cost = u.cost.Add(c.Amount)
+	if !isInterruptible || c.Pricing != bill.OnDemand {
+		return
+	}
+	machine, isMachine := b.Machine(c)
+	price, isPriced := l.Prices.of(c, machine, isMachine)
+	if isMachine || isPriced { // a SKU in the table is one by the user's word
+		r.onDemandTo = later(r.onDemandTo, c.End)
+	}
+	if quantity, isKnown := b.Quantity(); isPriced && isKnown {
+		u.onDemand, u.quantity, u.onSpot = u.onDemand.Add(c.Amount), u.quantity.Add(quantity), u.onSpot.Add(quantity.Mul(price))
 	}
 }
 
-// isOnDemand is false of what is on Spot already, or under a commitment that would be paid anyway.
-func isOnDemand(b bill) bool {
-	return slices.Contains([]string{"", "standard", "on-demand"}, strings.ToLower(b.Text(b.pricing))) && b.Text(b.quantity) != ""
-}
-
-// spotTags returns the row's tags, with their keys in lower case, if the Spot tag is among them.
-func (l *ledger) spotTags(b bill) (tags map[string]string, isInterruptible bool) {
+// spotTags returns the row's tags if the Spot tag is among them.
+func (l *ledger) spotTags(b *bill.Reader) (tags map[string]string, isInterruptible bool) {
 	key, wanted, hasValue := strings.Cut(strings.ToLower(l.SpotTag), "=")
-	text := b.Text(b.tags)
-	if !strings.Contains(strings.ToLower(text), key) {
+	if !b.MayHaveTag(key) {
 		return nil, false
 	}
-	var raw map[string]json.RawMessage
-	if json.Unmarshal([]byte(text), &raw) != nil {
-		b.Fail(errors.New("its Tags are not a JSON object"))
-	}
-	tags = make(map[string]string)
-	for name, value := range raw {
-		text := string(value)
-		_ = json.Unmarshal(value, &text) // true stays as it is spelled
-		name = strings.ToLower(name)
-		tags[strings.TrimPrefix(name, "user:")] = text // as AWS writes it
-	}
-	value := strings.ToLower(strings.TrimSpace(tags[key]))
+	tags = b.Tags()
+	value := strings.ToLower(strings.TrimSpace(tag(tags, key)))
 	if hasValue {
 		return tags, value == wanted
 	}
 	return tags, slices.Contains([]string{"true", "yes", "1"}, value)
 }
 
-// basis returns the usage that a month's saving is taken from. That is the
-// provider's last month, or the one before if the last is not over. A resource with none in the last is gone.
-func (l *ledger) basis(provider string, r *resource) (u usage, isWhole, exists bool) {
-	end := l.billedTo[provider]
-	last := monthOf(end.Add(-time.Second))
-	u, isWhole = r.months[last%2], monthOf(end) > last
-	if before := r.months[(last-1)%2]; !isWhole && before.month == last-1 {
-		return before, true, u.month == last
+// tag also finds one whose name AWS has respelled, as aws:autoscaling:groupName is aws_autoscaling_group_name in Parquet.
+func tag(tags map[string]string, name string) string {
+	if value, found := tags[name]; found {
+		return value
 	}
-	return u, isWhole, u.month == last
+	for other, value := range tags {
+		if sheet.Fold(other) == sheet.Fold(name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// basis returns the usage that a month's saving is taken from. That is the provider's last month, or the one before if the last is not over.
+func (l *ledger) basis(provider string, r *resource) (u usage, isWhole bool) {
+	end := l.billed[provider].end
+	last := monthOf(end.Add(-time.Second))
+	if before := r.months[(last-1)%2]; before.month == last-1 && (monthOf(end) == last || r.months[last%2].month != last) {
+		return before, true
+	}
+	return r.months[last%2], monthOf(end) > last
+}
+
+// lasts reports whether usage that ends then is still going on, as far as the provider's bills show.
+func (l *ledger) lasts(provider string, end time.Time) bool {
+	return end.Add(billingLag).After(l.billed[provider].latest)
 }

@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,14 +16,33 @@ import (
 	"github.com/go-dlock/dlock/ops/internal/sheet"
 )
 
-// Utilisation is by resource, in lower case.
-type Utilisation map[string]*reading
+// Utilisation is by resource, in lower case, and then by month. Samples without times are under undated.
+type Utilisation map[string]map[month]*reading
+
+const undated month = 0
+
+// between returns a resource's samples from some months.
+func (u Utilisation) between(key string, first, last month) (all reading) {
+	for m, r := range u[key] {
+		if m == undated || (first <= m && m <= last) {
+			all.merge(*r)
+		}
+	}
+	return all
+}
 
 // A reading is in percent.
 type reading struct {
 	peak, sum   float64
 	samples     int
 	first, last time.Time // zero if the samples have no times
+}
+
+func (r *reading) merge(other reading) {
+	if r.samples == 0 || other.first.Before(r.first) {
+		r.first = other.first
+	}
+	r.peak, r.sum, r.samples, r.last = max(r.peak, other.peak), r.sum+other.sum, r.samples+other.samples, later(r.last, other.last)
 }
 
 func (r *reading) String() string {
@@ -36,33 +56,27 @@ func (r *reading) String() string {
 	return text
 }
 
-// isIdle goes by the peak: a machine that works for an hour each night is not idle.
-func (r *reading) isIdle(below float64) bool { return r.peak < below && !r.isBrief() }
-
 // isBrief allows for hourly samples.
 func (r *reading) isBrief() bool { return !r.first.IsZero() && r.last.Sub(r.first) < 23*time.Hour }
 
 func (u Utilisation) add(resource string, at time.Time, value float64) error {
 	key := strings.ToLower(resource)
-	r := u[key]
 	switch {
 	case key == "":
 		return errors.New("a utilisation names no resource")
 	case value < 0:
 		return fmt.Errorf("the utilisation of %s is below 0", resource)
-	case r == nil && len(u) == maxKept:
+	case u[key] == nil && len(u) == maxKept:
 		return fmt.Errorf("there are over %d resources, which is the limit", maxKept)
-	case r == nil:
-		r = &reading{first: at}
-		u[strings.Clone(key)] = r
+	case u[key] == nil:
+		u[strings.Clone(key)] = make(map[month]*reading)
 	}
-	r.peak, r.sum, r.samples = max(r.peak, value), r.sum+value, r.samples+1
-	if at.Before(r.first) {
-		r.first = at
+	m := undated
+	if !at.IsZero() {
+		m = monthOf(at)
 	}
-	if at.After(r.last) {
-		r.last = at
-	}
+	u[key][m] = cmp.Or(u[key][m], &reading{})
+	u[key][m].merge(reading{value, value, 1, at, at})
 	return nil
 }
 
@@ -79,10 +93,12 @@ func (u Utilisation) keyOf(id, name string) string {
 // inPercent refuses values that could be fractions, since then everything would seem idle.
 func (u Utilisation) inPercent(unit string) (Utilisation, error) {
 	highest := 0.0
-	for _, r := range u {
-		highest = max(highest, r.peak)
-		if unit == "fraction" {
-			r.peak, r.sum = 100*r.peak, 100*r.sum
+	for _, months := range u {
+		for _, r := range months {
+			highest = max(highest, r.peak)
+			if unit == "fraction" {
+				r.peak, r.sum = 100*r.peak, 100*r.sum
+			}
 		}
 	}
 	switch {
@@ -107,7 +123,7 @@ func ReadUtilisation(file, unit string, conventions sheet.Conventions) (Utilisat
 	}
 	u, resource, value, when := make(Utilisation), rows.Find(resourceNames...), rows.Find(valueNames...), rows.Find("timestamp", "time", "datetime", "date")
 	for rows.Next() {
-		if rows.Text(value) == "" {
+		if !rows.HasValue(value) {
 			continue
 		} else if strings.Contains(rows.Header[value]+rows.Text(value), "%") {
 			unit = "percent"
@@ -135,7 +151,7 @@ func QueryUtilisation(ctx context.Context, server *prom.Client, query, label, un
 			return fmt.Errorf("the series %s has no label %s; see --resource-label", series.Metric, label)
 		}
 		for _, sample := range series.Values {
-			if value := float64(sample.Value); !math.IsNaN(value) && err == nil {
+			if value := float64(sample.Value); !math.IsNaN(value) && !math.IsInf(value, 0) && err == nil {
 				err = u.add(resource, sample.Timestamp.Time().UTC(), max(0, value)) // 100 less idle time can round to below 0
 			}
 		}

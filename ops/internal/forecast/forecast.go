@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 const (
@@ -20,7 +18,6 @@ const (
 
 	leastOrigins = 2 // one window misleads
 	mostOrigins  = 56
-	bandQuantile = 0.95
 )
 
 // A Result is a forecast, and how its model was chosen.
@@ -28,6 +25,7 @@ type Result struct {
 	Chosen   string             `json:"chosen"`
 	Backtest map[string]float64 `json:"backtest"` // mean absolute errors
 	Origins  int                `json:"origins"`
+	Coverage *float64           `json:"band_coverage,omitempty"` // the share of the backtest's hours that stayed under its bands
 	Used     Extent             `json:"history"`
 	Notes    []string           `json:"notes,omitempty"`
 	Forecast []Hour             `json:"forecast"`
@@ -60,13 +58,14 @@ type Options struct {
 type contestant struct {
 	name    string
 	predict predictor
-	misses  [][]float64 // actual less forecast, by the day of the lead
+	trials  []trial
 	err     mean
 }
 
 // Make returns the same result for the same history and options.
 func Make(ctx context.Context, h History, opts Options) (*Result, error) {
-	horizon := max(opts.Horizon, day) // origins are a day apart, so less would test only some hours of the day
+	times, leads := h.ahead(opts.Horizon)
+	horizon := max(slices.Max(leads)+1, day) // origins are a day apart, so less would test only some hours of the day
 	r := &Result{Backtest: make(map[string]float64), Used: h.extent(), Notes: h.Notes, history: h}
 	origins, err := r.Used.origins(horizon)
 	if err != nil && len(h.Notes) > 0 {
@@ -88,7 +87,7 @@ func Make(ctx context.Context, h History, opts Options) (*Result, error) {
 		}
 		opts.Progress(i, len(origins))
 		for _, c := range contestants {
-			c.score(c.predict(values[:origin:origin], horizon), h.Hours[origin:])
+			c.score(trial{origin, c.predict(values[:origin:origin], horizon)}, h.Hours)
 		}
 	}
 	winner := slices.MinFunc(contestants, func(a, b *contestant) int { return cmp.Compare(a.err.value(), b.err.value()) })
@@ -100,12 +99,29 @@ func Make(ctx context.Context, h History, opts Options) (*Result, error) {
 	}
 
 	r.Chosen, r.Origins = winner.name, len(origins)
-	margins := winner.margins()
-	for lead, value := range winner.predict(values, horizon)[:opts.Horizon] {
-		r.Forecast = append(r.Forecast, Hour{h.at(len(values) + lead), value, value + margins[lead/day]})
+	if share := covered(winner.trials, h.Hours, values); !math.IsNaN(share) {
+		r.Coverage = &share
+	}
+	if len(origins) <= fewOrigins {
+		r.Notes = append(slices.Clip(r.Notes), fmt.Sprintf("The band rests on only %d forecasts from the past, so it is wider, and uncertain. With %d more days of history it would have enough.",
+			len(origins), fewOrigins+1-len(origins)))
+	}
+	forecast := winner.predict(values, horizon)
+	band := margins(winner.trials, h.Hours, values, forecast)
+	for i, lead := range leads {
+		r.Forecast = append(r.Forecast, Hour{times[i], forecast[lead], forecast[lead] + band[lead]})
 	}
 	opts.Progress(len(origins), len(origins))
 	return r, nil
+}
+
+// ahead returns when each of the coming hours starts, and how many after the first it is by the clocks.
+func (h History) ahead(hours int) (times []time.Time, leads []int) {
+	for hour := range time.Duration(hours) {
+		at := h.End().Add(hour * time.Hour)
+		times, leads = append(times, at), append(leads, max(0, int(hourOf(at)-hourOf(h.End()))))
+	}
+	return times, leads
 }
 
 func (h History) extent() Extent {
@@ -134,26 +150,11 @@ func (e Extent) origins(horizon int) (origins []int, _ error) {
 }
 
 // score counts only the hours that were measured.
-func (c *contestant) score(forecast, actual []float64) {
-	if c.misses == nil {
-		c.misses = make([][]float64, (len(forecast)+day-1)/day)
-	}
-	for lead, value := range forecast {
-		if miss := actual[lead] - value; !math.IsNaN(miss) {
-			c.misses[lead/day], c.err = append(c.misses[lead/day], miss), c.err.plus(math.Abs(miss))
+func (c *contestant) score(t trial, measured []float64) {
+	c.trials = append(c.trials, t)
+	for lead, value := range t.forecast {
+		if miss := measured[t.origin+lead] - value; !math.IsNaN(miss) {
+			c.err = c.err.plus(math.Abs(miss))
 		}
 	}
-}
-
-// margins return, for each day of the lead, what the band adds. It never narrows.
-func (c *contestant) margins() (margins []float64) {
-	margin := 0.0
-	for _, misses := range c.misses {
-		slices.Sort(misses)
-		if len(misses) > 0 {
-			margin = max(margin, stat.Quantile(bandQuantile, stat.Empirical, misses, nil))
-		}
-		margins = append(margins, margin)
-	}
-	return margins
 }

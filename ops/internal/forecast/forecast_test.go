@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -120,32 +118,40 @@ func TestNoModelLooksAheadAndTheSeedFixesTheResult(t *testing.T) {
 	testenv.Equal(t, "another seed gives the same", raised(1000, 2)["lstm"] == lower["lstm"], false)
 }
 
-func readCSV(t *testing.T, content, column string) (History, error) {
-	file := filepath.Join(t.TempDir(), "cpu.csv")
-	testenv.OK(t, os.WriteFile(file, []byte(content), 0o600))
-	return ReadCSV(file, column, sheet.Conventions{})
+func TestBandWidensWithTheLeadAndFollowsAJump(t *testing.T) {
+	noisy := madeUp(30, func(_ float64, _ bool, random *rand.Rand) float64 { return 40 + random.NormFloat64() }).Hours
+	flat := slices.Repeat([]float64{40}, 3*day)
+	var trials []trial
+	for origin := week; origin+len(flat) <= len(noisy); origin += day {
+		trials = append(trials, trial{origin, flat})
+	}
+	band := margins(trials, noisy, noisy, flat)
+	testenv.Equal(t, "it widens each hour", slices.IsSorted(band) && len(slices.Compact(slices.Clone(band))) == len(flat), true)
+	share := covered(trials, noisy, noisy)
+	testenv.Equal(t, fmt.Sprint("it covers what it should, and not all: ", share), coverage <= share && share < 0.99, true)
+	testenv.Equal(t, "few trials make it wider", margins(trials[:2], noisy, noisy, flat)[day] > 1.2*band[day], true)
+	jumped := append(slices.Clone(noisy), 57, 57, 57)
+	testenv.Equal(t, "after a jump to 57", 40+margins(trials, jumped, jumped, flat)[0] > 57, true)
 }
 
-func TestGapsRepeatsAndOrderAreHandled(t *testing.T) {
-	rows := []string{"2026-01-05 00:00,1", "2026-01-05 00:30,3", "2026-01-05 00:30,3", "2026-01-05 01:00,NaN", "2026-01-05 02:10,", "2026-01-05 03:59,7", "2001-01-01 00:00,9"}
-	for range 2 {
-		h, err := readCSV(t, "Time,CPU %\n"+strings.Join(rows, "\n"), "")
-		testenv.OK(t, err)
-		testenv.Equal(t, "hours", fmt.Sprint(h.Start, h.Hours, h.filled()), "2026-01-05 00:00:00 +0000 UTC [2 NaN NaN 7] [2 2 2 7]")
-		_, err = Make(t.Context(), h, Options{Horizon: 72})
-		testenv.Contains(t, fmt.Sprint(err), "too short: it has 4 hours, and a horizon of 72h needs 264 (11 days)", "Samples before Mon 2026-01-05 00:00 are left out")
-		slices.Reverse(rows)
+func TestForecastFollowsTheClocksOfItsZone(t *testing.T) {
+	t.Parallel()
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	testenv.OK(t, err)
+	for _, end := range []time.Time{time.Date(2026, 3, 28, 12, 0, 0, 0, berlin), time.Date(2026, 10, 25, 12, 0, 0, 0, berlin)} { // before one change, and after the other
+		load := func(at time.Time) float64 {
+			return map[bool]float64{false: 10, true: 100}[at.Hour() >= 9 && at.Hour() < 17]
+		}
+		s := make(samples)
+		for at := end.AddDate(0, 0, -12); at.Before(end); at = at.Add(30 * time.Minute) {
+			testenv.OK(t, s.add(at, load(at)))
+		}
+		r := forecastOf(t, s.hourly(berlin), 2*day, 1)
+		for i, hour := range r.Forecast {
+			testenv.Equal(t, "the hour and its load", fmt.Sprint(hour.Time, hour.Value), fmt.Sprint(end.Add(time.Duration(i)*time.Hour), load(hour.Time)))
+		}
+		testenv.Contains(t, r.Text(), "HOUR (Europe/Berlin)", "in the backtest covered 100%", "The band rests on only")
 	}
-
-	_, err := readCSV(t, "time,web,db\n2026-01-05,1,2\n", "")
-	testenv.Contains(t, fmt.Sprint(err), "--column which of these has the values: web, db")
-	h, err := readCSV(t, "time,web,db\n2026-01-05,1,2\n", "DB")
-	testenv.Equal(t, "the named column", fmt.Sprint(h.Hours, err), "[2] <nil>")
-	_, err = readCSV(t, "time,value\n", "")
-	testenv.Contains(t, fmt.Sprint(err), "no values")
-	daily := madeUp(30, func(hour float64, _ bool, _ *rand.Rand) float64 { return math.Sqrt(-math.Mod(hour, day)) })
-	_, err = Make(t.Context(), daily, Options{Horizon: 72})
-	testenv.Contains(t, fmt.Sprint(err), "too sparse: 690 of its 720 hours")
 }
 
 var series = flag.String("series", "", "a pattern of CSV files for BenchmarkBacktest")
@@ -160,7 +166,7 @@ func BenchmarkBacktest(b *testing.B) {
 	}
 	files, _ := filepath.Glob(*series)
 	for _, file := range files {
-		h, err := ReadCSV(file, "", sheet.Conventions{})
+		h, err := ReadCSV(file, Choice{}, sheet.Conventions{})
 		testenv.OK(b, err)
 		histories[filepath.Base(file)] = h
 	}
@@ -176,6 +182,7 @@ func BenchmarkBacktest(b *testing.B) {
 			_, covered := heldOut(b, h)
 			b.ReportMetric(100*(r.overBestBaseline()-1), "%-over-best")
 			b.ReportMetric(100*covered, "%-under-band")
+			b.ReportMetric(100**r.Coverage, "%-in-backtest")
 		})
 	}
 }

@@ -56,19 +56,26 @@ func (r *Result) Number(x float64) string {
 	return strconv.FormatFloat(x, 'f', decimals, 64)
 }
 
+// Zone names that of the times.
+func (r *Result) Zone() string { return r.Used.To.Location().String() }
+
 // Summary says what was used, and what is expected.
 func (r *Result) Summary() []string {
 	peak := Peak(r.Forecast)
-	return append([]string{
-		fmt.Sprintf("History: %d hours to %s UTC, %d of them missing.", r.Used.Hours, r.Used.To.Format(timeLayout), r.Used.Missing),
+	lines := []string{
+		fmt.Sprintf("History: %d hours to %s %s, %d of them missing.", r.Used.Hours, r.Used.To.Format(timeLayout), r.Zone(), r.Used.Missing),
 		fmt.Sprintf("Chosen: %s, with the least error over %d forecasts from the past.", r.Chosen, r.Origins),
-		fmt.Sprintf("Peak: %s, or up to %s, at %s UTC.", r.Number(peak.Value), r.Number(peak.Upper), peak.Time.Format(timeLayout)),
-	}, r.Notes...)
+		fmt.Sprintf("Peak: %s, or up to %s, at %s %s.", r.Number(peak.Value), r.Number(peak.Upper), peak.Time.Format(timeLayout), r.Zone()),
+	}
+	if r.Coverage != nil {
+		lines = append(lines, fmt.Sprintf("Band: it is meant to cover %.0f%% of hours, and in the backtest covered %.0f%%.", 100*coverage, 100**r.Coverage))
+	}
+	return append(lines, r.Notes...)
 }
 
 // Text returns the report for a terminal. What matters most comes last, where it stays in sight.
 func (r *Result) Text() string {
-	hours := display.Table{{"HOUR (UTC)", "FORECAST", "UPPER"}}
+	hours := display.Table{{"HOUR (" + r.Zone() + ")", "FORECAST", "UPPER"}}
 	for _, h := range r.Forecast {
 		hours = append(hours, []string{h.Time.Format(timeLayout), r.Number(h.Value), r.Number(h.Upper)})
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/vmware/govmomi/object"
 
 	"github.com/go-dlock/dlock/internal/testenv"
@@ -33,7 +34,8 @@ func TestDemandIsThePeakOfTheHoursThatTheLeadTouches(t *testing.T) {
 		for i, upper := range uppers[:hours] {
 			result.Forecast = append(result.Forecast, forecast.Hour{Time: start.Add(time.Duration(i) * time.Hour), Upper: upper})
 		}
-		testenv.Equal(t, fmt.Sprint(c), p.Demand(&result, now).Needed, c.needed)
+		testenv.Equal(t, fmt.Sprint(c), p.Demand(&result, math.NaN(), now).Needed, c.needed)
+		testenv.Equal(t, "with 10.5 now", p.Demand(&result, 10.5, now).Needed, max(c.needed, 15))
 	}
 	_, err := Policy{}.Horizon(history, start.Add(7*time.Hour))
 	testenv.Contains(t, fmt.Sprint(err), "over 6 hours ago")
@@ -62,7 +64,7 @@ func settle(t *testing.T, target Target, needed, most int, apply bool) string {
 }
 
 func capacity(t *testing.T, target Target) int {
-	state, err := target.Read(t.Context())
+	state, err := target.Read(t.Context(), false)
 	testenv.OK(t, err)
 	return state.Capacity
 }
@@ -73,14 +75,14 @@ type overtaken struct {
 	by int
 }
 
-func (o *overtaken) Raise(ctx context.Context, from State, capacity int) error {
+func (o *overtaken) Set(ctx context.Context, from State, capacity int, mark string) error {
 	if by := o.by; by > 0 {
 		o.by = 0
-		if o.Target.Raise(ctx, from, by) != nil {
+		if o.Target.Set(ctx, from, by, from.mark) != nil {
 			return os.ErrInvalid
 		}
 	}
-	return o.Target.Raise(ctx, from, capacity)
+	return o.Target.Set(ctx, from, capacity, mark)
 }
 
 // wantOnlyRaises takes a target from 1 to 7.
@@ -106,6 +108,34 @@ func wantOnlyRaises(t *testing.T, target Target, setting string) {
 	}
 }
 
+// wantLowersOnlyItsOwn takes a target whose owner has set 2, and whose own maximum is 8.
+func wantLowersOnlyItsOwn(t *testing.T, target Target) {
+	t.Helper()
+	const unknown, byOwner = -1, -2
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, step := range []struct{ minute, needed, after int }{
+		{0, 1, 2}, {90, 1, 2}, // nothing of ours
+		{100, 5, 5}, {110, 8, 8},
+		{120, 3, 8}, {150, 8, 8}, {160, 3, 8}, {190, 6, 8}, {219, 3, 8}, {220, 3, 6}, // the most that it needed in the hour
+		{230, 1, 6}, {280, unknown, 6}, {300, 1, 6}, {360, 1, 2}, {500, 0, 2}, // never under the owner's
+		{510, 7, 7}, {520, 1, 7}, {530, byOwner, 4}, {600, 1, 4}, {610, byOwner, 7}, {700, 1, 7}, {800, 1, 7},
+	} {
+		plan := Plan{Needed: max(0, step.needed), Present: new(0.0), at: start.Add(time.Duration(step.minute) * time.Minute)}
+		switch step.needed {
+		case byOwner:
+			state, err := target.Read(t.Context(), false)
+			testenv.OK(t, err)
+			testenv.OK(t, target.Set(t.Context(), state, step.after, ""))
+			continue
+		case unknown:
+			plan.Present = nil
+		}
+		_, err := Policy{Max: 9, LowerAfter: time.Hour}.Settle(t.Context(), target, plan, true)
+		testenv.OK(t, err)
+		testenv.Equal(t, fmt.Sprint("the capacity at minute ", step.minute), capacity(t, target), step.after)
+	}
+}
+
 func TestKubernetes(t *testing.T) {
 	cluster := opstest.StartCluster(t)
 	setenv(t, "KUBECONFIG="+cluster.Kubeconfig)
@@ -128,6 +158,17 @@ func TestKubernetes(t *testing.T) {
 	testenv.Contains(t, cluster.Send(t, "GET "+autoscalers+"/api-cpu", ""), `"minReplicas":8,"maxReplicas":8`)
 	testenv.Contains(t, cluster.Send(t, "GET "+opstest.Deployments+"/api", ""), `"spec":{"replicas":6`)
 
+	for _, name := range []string{"plain", "scaled", "keda"} {
+		cluster.Deploy(t, name, 2)
+	}
+	wantLowersOnlyItsOwn(t, parse(t, "k8s://shop/plain"))
+	autoscale("scaled", "Deployment", "scaled")
+	cluster.Send(t, "PATCH "+autoscalers+"/scaled", `{"spec":{"minReplicas":2}}`)
+	wantLowersOnlyItsOwn(t, parse(t, "k8s://shop/scaled"))
+	autoscale("keda-hpa-orders", "Deployment", "keda")
+	cluster.Send(t, "PATCH "+autoscalers+"/keda-hpa-orders", `{"metadata":{"ownerReferences":[{"apiVersion":"keda.sh/v1alpha1","kind":"ScaledObject","name":"orders","uid":"1","controller":true}]}}`)
+	testenv.Contains(t, settle(t, parse(t, "k8s://shop/keda"), 5, 9, true), "KEDA owns", "minReplicaCount in the ScaledObject orders")
+
 	autoscale("api-queue", "Deployment", "api")
 	testenv.Contains(t, settle(t, api, 2, 9, true), "both api-cpu and api-queue")
 	testenv.Contains(t, settle(t, parse(t, "k8s://shop/off"), 2, 9, true), "turns its autoscaler off off")
@@ -140,7 +181,7 @@ func TestAutoScalingGroups(t *testing.T) {
 	testenv.OK(t, err)
 	_, err = client.CreateLaunchConfiguration(t.Context(), &autoscaling.CreateLaunchConfigurationInput{LaunchConfigurationName: new("web"), ImageId: new("ami-12c6146b"), InstanceType: new("t3.micro")})
 	testenv.OK(t, err)
-	for name, desired := range map[string]int32{"plain group": 1, "tracking": 6} {
+	for name, desired := range map[string]int32{"plain group": 1, "tracking": 6, "lowered": 2} {
 		_, err = client.CreateAutoScalingGroup(t.Context(), &autoscaling.CreateAutoScalingGroupInput{
 			AutoScalingGroupName: &name, LaunchConfigurationName: new("web"), AvailabilityZones: []string{"eu-west-1a"}, MinSize: new(int32(1)), MaxSize: new(int32(8)), DesiredCapacity: &desired,
 		})
@@ -161,6 +202,27 @@ func TestAutoScalingGroups(t *testing.T) {
 	wantOnlyRaises(t, parse(t, "asg://eu-west-1/tracking"), "the minimum size")
 	testenv.Equal(t, "its minimum and instances", sizes("tracking"), "7 7")
 	testenv.Contains(t, settle(t, parse(t, "asg://us-east-1/tracking"), 2, 9, true), "no such group")
+	wantLowersOnlyItsOwn(t, parse(t, "asg://eu-west-1/lowered"))
+}
+
+// The group is as AWS documents one with weights, since moto's launch templates need the client of EC2.
+func TestGroupWithWeightsCountsUnits(t *testing.T) {
+	weighted := types.AutoScalingGroup{MixedInstancesPolicy: &types.MixedInstancesPolicy{LaunchTemplate: &types.LaunchTemplate{
+		Overrides: []types.LaunchTemplateOverrides{{WeightedCapacity: new("4")}, {WeightedCapacity: new("2")}},
+	}}}
+	decide := func(g types.AutoScalingGroup, p Policy) string {
+		plan := Plan{Needed: 5}
+		if _, err := p.decide(&plan, State{Setting: "it", Capacity: 6, Ceiling: 100, Units: unitsOf(g)}); err != nil {
+			return err.Error()
+		}
+		return plan.Text()
+	}
+	testenv.Contains(t, decide(weighted, Policy{Max: 9}), "At 4 a replica", "from 6 to 20")
+	testenv.Contains(t, decide(weighted, Policy{Max: 4, Units: 2}), "2 short, because of --max", "from 6 to 8")
+	byCPU := types.AutoScalingGroup{DesiredCapacityType: new("vcpu")}
+	testenv.Contains(t, decide(byCPU, Policy{Max: 9}), "say with --replica-units")
+	testenv.Contains(t, decide(byCPU, Policy{Max: 9, Units: 8}), "from 6 to 40")
+	testenv.Contains(t, decide(types.AutoScalingGroup{}, Policy{Max: 9, Units: 8}), "counts replicas")
 }
 
 func TestVSphere(t *testing.T) {

@@ -114,7 +114,10 @@ func isRunning(machine mo.VirtualMachine) bool {
 	return machine.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn
 }
 
-func (c clones) Read(ctx context.Context) (state State, err error) {
+func (c clones) Read(ctx context.Context, marked bool) (state State, err error) {
+	if marked {
+		return state, errors.New("--lower-after is not for vSphere, where nothing would drain a machine before it is turned off")
+	}
 	err = c.connect(ctx, func(v *vcenter) error {
 		state = State{Setting: "the running machines", Capacity: v.running, Ceiling: noCeiling}
 		return nil
@@ -122,8 +125,8 @@ func (c clones) Read(ctx context.Context) (state State, err error) {
 	return state, err
 }
 
-// Raise goes through the names in order: it starts a machine that is off, and clones one that is missing.
-func (c clones) Raise(ctx context.Context, from State, capacity int) error {
+// Set only raises. It goes through the names in order: it starts a machine that is off, and clones one that is missing.
+func (c clones) Set(ctx context.Context, from State, capacity int, _ string) error {
 	return c.connect(ctx, func(v *vcenter) error {
 		if v.running != from.Capacity {
 			return errChanged

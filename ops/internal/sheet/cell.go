@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/araddon/dateparse"
 	"github.com/shopspring/decimal"
 )
 
@@ -43,7 +41,7 @@ func (r *Reader) Text(c Column) string {
 }
 
 func (r *Reader) refuse(c Column, why error) {
-	r.Fail(fmt.Errorf("%s %.60q %w", strings.TrimSpace(r.Header[c]), r.Text(c), why))
+	r.Fail(fmt.Errorf("%s %.60q %w", r.Name(c), r.Text(c), why))
 }
 
 var (
@@ -57,9 +55,25 @@ var (
 	}
 )
 
+var noValue = []string{"", "nan", "na", "n/a", "#n/a", "-", "--"}
+
+// HasValue is false of a cell that is empty, or says that nothing was measured.
+func (r *Reader) HasValue(c Column) bool {
+	return !slices.Contains(noValue, strings.ToLower(r.Text(c)))
+}
+
+func (r *Reader) digits(c Column) string {
+	return strings.Replace(strings.TrimSpace(strings.TrimSuffix(r.Text(c), "%")), "\u2212", "-", 1)
+}
+
+// IsNumber reports whether a cell looks like one, with either decimal mark.
+func (r *Reader) IsNumber(c Column) bool {
+	return r.HasValue(c) && (spelledNumber["dot"].MatchString(r.digits(c)) || spelledNumber["comma"].MatchString(r.digits(c)))
+}
+
 // Number returns a cell exactly. A percent sign is dropped.
 func (r *Reader) Number(c Column) decimal.Decimal {
-	text := strings.Replace(strings.TrimSpace(strings.TrimSuffix(r.Text(c), "%")), "\u2212", "-", 1)
+	text := r.digits(c)
 	mark, err := r.markOf(text)
 	if err != nil {
 		r.refuse(c, err)
@@ -104,64 +118,4 @@ func (r *Reader) markOf(text string) (string, error) {
 		return "", fmt.Errorf("seems to have another decimal mark than %q above; give --decimal-mark", r.first.number)
 	}
 	return mark, nil
-}
-
-// Time returns a cell in UTC, which is also the zone of one that names none.
-func (r *Reader) Time(c Column) time.Time {
-	const remembered = 4096 // a bill repeats few times often
-	text := r.Text(c)
-	moment, isKnown := r.times[text]
-	if isKnown {
-		return moment
-	}
-	moment, err := parseTime(text, r.DateOrder)
-	if err != nil {
-		r.refuse(c, err)
-	}
-	if len(r.times) == remembered {
-		clear(r.times)
-	}
-	r.times[strings.Clone(text)] = moment
-	return moment
-}
-
-var (
-	dayAndMonth = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b,?`)
-	yearFirst   = regexp.MustCompile(`^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?`)
-	bareNumber  = regexp.MustCompile(`^\d+([.,]\d+)?$`)
-	unixTime    = regexp.MustCompile(`^(\d{10})(\d{3})?(\.\d+)?$`)
-)
-
-func parseTime(text, order string) (time.Time, error) {
-	var year, month, day, rest string
-	if found := unixTime.FindStringSubmatch(text); found != nil {
-		seconds, _ := strconv.ParseInt(found[1], 10, 64)
-		return time.Unix(seconds, 0).UTC(), nil
-	} else if found := yearFirst.FindStringSubmatch(text); found != nil {
-		year, month, day, rest = found[1], found[2], found[3], text[len(found[0]):]
-	} else if found := dayAndMonth.FindStringSubmatch(text); found != nil {
-		day, month, year, rest = found[1], found[3], "20"[:4-len(found[4])]+found[4], text[len(found[0]):]
-		first, _ := strconv.Atoi(day)
-		second, _ := strconv.Atoi(month)
-		switch {
-		case order == "mdy", order == "" && second > 12:
-			day, month = month, day
-		case order == "" && first <= 12 && first != second && found[2] != ".":
-			return time.Time{}, errors.New("could have the day or the month first; give --date-order")
-		}
-	} else if bareNumber.MatchString(text) && len(text) != len("20060102") || strings.ContainsAny(text, ".,") && bareNumber.MatchString(text) {
-		return time.Time{}, errors.New("is not a date; if it is a spreadsheet's count of days, format the column as dates")
-	}
-	if year != "" {
-		text = fmt.Sprintf("%s-%02s-%02s%s", year, month, day, rest)
-	}
-
-	moment, err := dateparse.ParseIn(text, time.UTC)
-	if err != nil || moment.Year() < 1970 {
-		return time.Time{}, errors.New("is not a date such as 2026-01-31 14:00")
-	}
-	if zone, offset := moment.Zone(); offset == 0 && zone != "UTC" && zone != "GMT" && zone != "" {
-		return time.Time{}, fmt.Errorf("is in %s, which names several zones; write an offset such as +08:00", zone)
-	}
-	return moment.UTC(), nil
 }

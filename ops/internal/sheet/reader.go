@@ -1,4 +1,4 @@
-// Package sheet reads CSV files as people and spreadsheets save them. What
+// Package sheet reads CSV files, workbooks and Parquet files as people and spreadsheets save them. What
 // could mean two things is an error that names the line and the remedy.
 package sheet
 
@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,38 +26,11 @@ const (
 	maxRowSize   = 1 << 20
 )
 
-// Conventions settle what a file leaves ambiguous. Either may be empty.
+// Conventions settle what a file leaves ambiguous. Any may be empty.
 type Conventions struct {
-	DateOrder   string // dmy or mdy
-	DecimalMark string // dot or comma
-}
-
-// A Column is a position in a row, or Absent.
-type Column int
-
-// Absent is a column that the file does not have. Its cells are empty.
-const Absent Column = -1
-
-// A Header is the names of the columns.
-type Header []string
-
-// Find returns the first of names that is there, whatever its case, spaces and punctuation.
-func (h Header) Find(names ...string) Column {
-	for _, name := range names {
-		if i := slices.IndexFunc(h, func(cell string) bool { return fold(cell) == fold(name) }); i >= 0 {
-			return Column(i)
-		}
-	}
-	return Absent
-}
-
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
+	DateOrder   string         // dmy or mdy
+	DecimalMark string         // dot or comma
+	Zone        *time.Location // of a time that names none, in place of UTC
 }
 
 // A Reader streams the rows under a header. Its first error ends the rows, and Close returns it.
@@ -66,97 +38,114 @@ type Reader struct {
 	Header
 
 	Conventions
-	name   string
-	file   *os.File
-	source *budget
-	csv    *csv.Reader
-	above  int // lines above the header
-	row    []string
-	err    error
-	times  map[string]time.Time
-	first  struct{ number, mark string } // the first number that showed a decimal mark
+	IsMonthFirst bool // in a date without dots, unless DateOrder is set
+
+	name       string
+	file       *os.File
+	source     *budget
+	csv        *csv.Reader
+	isWorkbook bool
+	above      int // lines above the header
+	row        []string
+	err        error
+	times      map[string]time.Time
+	first      struct{ number, mark string } // the first number that showed a decimal mark
 }
 
 // Open reads up to the first row that has one of each set of required names, and another cell.
 func Open(name string, conventions Conventions, required ...[]string) (*Reader, error) {
+	return open(name, conventions, func(r *Reader, text *bufio.Reader, head []byte) error { return r.findNamedHeader(text, head, required) })
+}
+
+// OpenOneOf is like Open for the first kind of file whose names are there. The error is
+// [ErrNoKind] unless some kind has at least its first set, which should tell it from the others.
+func OpenOneOf(name string, conventions Conventions, kinds ...[][]string) (_ *Reader, kind int, _ error) {
+	r, err := open(name, conventions, func(r *Reader, text *bufio.Reader, head []byte) error {
+		nearest := ErrNoKind
+		for kind = range kinds {
+			err := r.findNamedHeader(text, head, kinds[kind])
+			if r.Header != nil {
+				return err
+			} else if errors.Is(nearest, ErrNoKind) && hasColumn(head, kinds[kind][0]) {
+				nearest = err
+			}
+		}
+		return nearest
+	})
+	return r, kind, err
+}
+
+// OpenSeries is like Open for one set of names of a column of times, which it returns. If no row has any, the
+// header is the row above the first that starts with a time, as in the downloads of CloudWatch and Azure Monitor.
+func OpenSeries(name string, conventions Conventions, names []string) (_ *Reader, times Column, _ error) {
+	r, err := open(name, conventions, func(r *Reader, text *bufio.Reader, head []byte) error {
+		err := r.findNamedHeader(text, head, [][]string{names})
+		if r.Header != nil {
+			times = r.Find(names...)
+		} else if !r.findHeaderAboveTimes(text, head) {
+			return err
+		} else {
+			err = nil
+		}
+		if namesUTC.MatchString(r.Header[times]) { // as in "TimeGenerated [UTC]"
+			r.Zone = time.UTC
+		}
+		return err
+	})
+	return r, times, err
+}
+
+func open(name string, conventions Conventions, findHeader func(r *Reader, text *bufio.Reader, head []byte) error) (*Reader, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{Conventions: conventions, name: name, file: file, times: make(map[string]time.Time)}
-	if err := r.start(required); err != nil {
+	text, head, err := r.unpack()
+	if err == nil {
+		err = findHeader(r, text, head)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), file.Close())
 	}
 	return r, nil
 }
 
-func (r *Reader) start(required [][]string) (err error) {
+// unpack returns the file as text, and its head, in which the header must be.
+func (r *Reader) unpack() (text *bufio.Reader, head []byte, err error) {
 	raw := bufio.NewReader(r.file)
 	var unpacked io.Reader = raw
 	switch magic, _ := raw.Peek(4); { // a fault shows again below
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		unpacked, err = gzip.NewReader(raw)
-		if err != nil {
-			return err
-		}
-	case string(magic) == "PK\x03\x04", string(magic) == "PAR1":
-		return errors.New("it is a workbook, a zip or a Parquet file; save it as CSV")
+	case string(magic) == "PK\x03\x04":
+		r.isWorkbook, r.DecimalMark = true, "dot"
+		unpacked, err = workbookAsCSV(raw)
+	case string(magic) == "PAR1":
+		r.DecimalMark = "dot"
+		unpacked, err = parquetAsCSV(r.file)
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	r.source = &budget{transform.NewReader(unpacked, encoding.BOMOverride(transform.Nop)), maxRowSize}
-	text := bufio.NewReaderSize(r.source, headerWithin)
-	head, err := text.Peek(headerWithin)
+	text = bufio.NewReaderSize(r.source, headerWithin)
+	head, err = text.Peek(headerWithin)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return err
+		return nil, nil, err
 	case len(bytes.TrimSpace(head)) == 0:
-		return errors.New("it is empty")
+		return nil, nil, errors.New("it is empty")
 	case bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n"))+1:
-		return errors.New("its lines end in CR alone; save it as CSV UTF-8")
+		return nil, nil, errors.New("its lines end in CR alone; save it as CSV UTF-8")
 	}
-
-	missing, offset := required, 0
-	for line := range bytes.Lines(head) {
-		for _, separator := range ",;\t|" {
-			header, _ := newCSV(bytes.NewReader(line), separator).Read() // then it is not the header
-			lacking := slices.DeleteFunc(slices.Clone(required), func(names []string) bool { return Header(header).Find(names...) != Absent })
-			if len(lacking) == 0 && isHeader(header) {
-				_, _ = text.Discard(offset) // it has been peeked at
-				r.Header, r.csv = header, newCSV(text, separator)
-				_, err = r.csv.Read()
-				return errors.Join(err, r.checkUnique(required))
-			} else if len(lacking) > 0 && len(lacking) < len(missing) {
-				missing = lacking
-			}
-		}
-		offset, r.above = offset+len(line), r.above+1
-	}
-	return fmt.Errorf("it has no header row with a column named %s", strings.Join(missing[0], " or "))
+	return text, head, nil
 }
 
 func newCSV(text io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(text)
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
 	return reader
-}
-
-// isHeader tells one from a title such as "Date,2026-01-01".
-func isHeader(cells []string) bool {
-	names := 0
-	for _, cell := range cells {
-		if strings.ContainsFunc(cell, unicode.IsLetter) {
-			names++
-		}
-	}
-	return names >= 2
-}
-
-func (r *Reader) checkUnique(required [][]string) error {
-	for _, names := range required {
-		if first := r.Find(names...); r.Header[first+1:].Find(r.Header[first]) != Absent {
-			return fmt.Errorf("it has two columns named %s", r.Header[first])
-		}
-	}
-	return nil
 }
 
 // A budget keeps a quote that is never closed from taking the whole file into memory.
@@ -200,6 +189,9 @@ func (r *Reader) Next() bool {
 	}
 	return false
 }
+
+// Row returns the cells as they are, until the next row.
+func (r *Reader) Row() []string { return r.row }
 
 // Fail ends the rows with an error about this one.
 func (r *Reader) Fail(err error) {

@@ -24,7 +24,7 @@ func read(t *testing.T, content string, conventions Conventions) (rows string) {
 		return err.Error()
 	}
 	for r.Next() {
-		rows += fmt.Sprintf("%s %s %s|", r.Time(r.Find("StartTime")).Format(time.DateTime), r.Number(r.Find("Cost")), r.Text(r.Find("Name")))
+		rows += fmt.Sprintf("%s %s %s|", r.Time(r.Find("StartTime")).UTC().Format(time.DateTime), r.Number(r.Find("Cost")), r.Text(r.Find("Name")))
 	}
 	if err := r.Close(); err != nil {
 		return err.Error()
@@ -70,6 +70,7 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 		"joined files":          with("茶\n", "茶\n\ufeffStartTime,Cost,Name\n"),
 		"RFC 3339":              dated("2026-01-13T22:00:00+08:00", "2026-01-14T00:00:00.000Z"),
 		"month first":           dated("1/13/2026 2:00 PM", "1/14/26"),
+		"twelve hours":          dated("2026-01-13 02:00:00 p.m.", "1/14/2026 12:00 AM"),
 		"day first":             dated("13.01.2026 14:00", "14-01-2026"),
 		"year first":            dated("2026/1/13 14:00", "2026年1月14日"),
 		"words":                 dated(`"Jan 13, 2026 2:00 PM"`, "14-Jan-2026"),
@@ -107,8 +108,8 @@ func TestWhatIsAmbiguousOrBrokenIsNamed(t *testing.T) {
 		testenv.Contains(t, read(t, content, Conventions{}), cause)
 	}
 	const ambiguous = head + "01/02/2026,\"1,234\"\n"
-	testenv.Equal(t, "as in Europe", read(t, ambiguous, Conventions{"dmy", "comma"}), "2026-02-01 00:00:00 1.234 |")
-	testenv.Equal(t, "as in America", read(t, ambiguous, Conventions{"mdy", "dot"}), "2026-01-02 00:00:00 1234 |")
+	testenv.Equal(t, "as in Europe", read(t, ambiguous, Conventions{DateOrder: "dmy", DecimalMark: "comma"}), "2026-02-01 00:00:00 1.234 |")
+	testenv.Equal(t, "as in America", read(t, ambiguous, Conventions{DateOrder: "mdy", DecimalMark: "dot"}), "2026-01-02 00:00:00 1234 |")
 }
 
 func TestInertTextIsNoFormulaAndReadsBack(t *testing.T) {

@@ -19,13 +19,14 @@ type Call struct {
 	Errors     float64  `json:"error_ratio"` // from 0 to 1
 	P95        *float64 `json:"p95_seconds"` // nil without a histogram
 	CrossGroup bool     `json:"cross_group"`
-	Slow       bool     `json:"slow"` // one of the slowest between groups
+	Slow       bool     `json:"slow"`    // its p95 has reached the threshold
+	Failing    bool     `json:"failing"` // its errors have
 }
 
-const (
-	metric        = "traces_service_graph_request"
-	markedSlowest = 3
-)
+// IsMarked reports whether the call is slow or failing.
+func (c Call) IsMarked() bool { return c.Slow || c.Failing }
+
+const metric = "traces_service_graph_request"
 
 var usualGroups = []string{"cloud_provider", "cloud", "cloud_region", "region"}
 
@@ -73,7 +74,10 @@ func (s Source) readCalls(ctx context.Context, g *Graph) error {
 	slices.SortFunc(g.Calls, func(a, b Call) int {
 		return cmp.Or(cmp.Compare(b.Rate, a.Rate), a.Client.compare(b.Client), a.Server.compare(b.Server))
 	})
-	markSlowest(g.Calls, min(markedSlowest, s.MaxEdges))
+	const roundingError = 1e-9
+	for i, c := range g.Calls {
+		g.Calls[i].Slow, g.Calls[i].Failing = c.P95 != nil && *c.P95+roundingError >= s.Slow.Seconds(), c.Errors > 0 && 100*c.Errors+roundingError >= s.Failing
+	}
 	return nil
 }
 
@@ -151,17 +155,4 @@ func p95Query(by string, window model.Duration) string {
 		choices = append(choices, fmt.Sprintf("histogram_quantile(0.95, sum by (le, %s) (rate(%s_%s_bucket[%s]))) > 0", by, metric, histogram, window))
 	}
 	return strings.Join(choices, " or ")
-}
-
-func markSlowest(calls []Call, n int) {
-	var crossing []*Call
-	for i, c := range calls {
-		if c.CrossGroup && c.P95 != nil {
-			crossing = append(crossing, &calls[i])
-		}
-	}
-	slices.SortStableFunc(crossing, func(a, b *Call) int { return cmp.Compare(*b.P95, *a.P95) })
-	for _, c := range crossing[:min(n, len(crossing))] {
-		c.Slow = true
-	}
 }

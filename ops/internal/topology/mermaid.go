@@ -60,7 +60,10 @@ func (g *Graph) chart() string {
 		if c.Slow {
 			caption += ", slow"
 		}
-		link(ids[c.Client], "-->", caption, ids[c.Server], c.Slow)
+		if c.Failing {
+			caption += ", failing"
+		}
+		link(ids[c.Client], "-->", caption, ids[c.Server], c.IsMarked())
 	}
 	for i, lock := range g.Locks {
 		id := fmt.Sprint("k", i)

@@ -18,6 +18,8 @@ type Source struct {
 	GroupBy    string       // a label; empty for the first of the usual ones
 	Window     time.Duration
 	MaxEdges   int
+	Slow       time.Duration // the p95 from which a call is marked
+	Failing    float64       // likewise the percentage of errors
 
 	Store    driver.Inspector // or nil
 	Prefix   string
@@ -72,25 +74,20 @@ func (s Source) Read(ctx context.Context) (*Graph, error) {
 // cut keeps the busiest calls, but never drops a marked one for them.
 func (g *Graph) cut(maxEdges, maxLocks int) {
 	services, calls, locks := len(g.services()), len(g.Calls), len(g.Locks)
-	room, kept := maxEdges, []Call{}
+	marked := len(slices.DeleteFunc(slices.Clone(g.Calls), func(c Call) bool { return !c.IsMarked() }))
+	room, kept := map[bool]int{true: maxEdges, false: maxEdges - marked}, []Call{}
 	for _, c := range g.Calls {
-		if c.Slow {
-			room--
-		}
-	}
-	for _, c := range g.Calls {
-		if c.Slow || room > 0 {
+		if room[c.IsMarked()] > 0 {
 			kept = append(kept, c)
 		}
-		if !c.Slow {
-			room--
-		}
+		room[c.IsMarked()]--
 	}
 	g.Calls, g.Locks = kept, g.Locks[:min(locks, maxLocks)]
 	g.Services = g.services()
 	g.Omitted = Omitted{services - len(g.Services), calls - len(g.Calls), locks - len(g.Locks)}
 	if g.Omitted.Calls > 0 {
-		g.Notes = append(g.Notes, fmt.Sprintf("Cut to the busiest %d of %d edges, and so to %d of %d services. Marked edges are always kept.", len(kept), calls, len(g.Services), services))
+		g.Notes = append(g.Notes, fmt.Sprintf("Cut to the busiest %d of %d edges, and so to %d of %d services. Of %d slow or failing edges, %d are kept.",
+			len(kept), calls, len(g.Services), services, marked, min(marked, maxEdges)))
 	}
 	if g.Omitted.Locks > 0 {
 		g.Notes = append(g.Notes, fmt.Sprintf("Cut to the %d most waited for of %d locks.", maxLocks, locks))
