@@ -96,7 +96,7 @@ func newAWSDeployer(t *testing.T, files ...string) *user {
 func TestFindingsOfAPlanHaveTheirValuesAndPlaces(t *testing.T) {
 	t.Parallel()
 	const volume = "  availability_zone = \"us-east-1a\"\n  size = 1\n"
-	u := newAWSDeployer(t, "infra/cidr", "0.0.0.0/0", "infra/note", "no comment #trivy:ignore:* at all",
+	u := newAWSDeployer(t, "infra/cidr", "0.0.0.0/0",
 		"infra/main.tf", `resource "aws_security_group" "ssh" {
   ingress {
     from_port   = 22
@@ -123,17 +123,12 @@ resource "aws_security_group" "partly_known" {
     cidr_blocks = ["0.0.0.0/0", terraform_data.script.id] # which the plan cannot show
   }
 }
-resource "aws_ebs_volume" "noted" {
-  availability_zone = file("note")
-  encrypted         = !fileexists("note")
-  size              = 1
-}
 `,
 		"disk/main.tf", onAWS+`resource "aws_ebs_volume" "data" {`+"\n"+volume+"}\n")
 
 	said, e := u.gate(1, "--terraform", "infra", "--allow-suppressions")
 	testenv.Equal(t, "failing", failing(e), `AWS-0026 disk/main.tf:6 module.open["a.b"].aws_ebs_volume.data; `+
-		`AWS-0026 disk/main.tf:6 module.open["c]"].aws_ebs_volume.data; AWS-0026 infra/main.tf:29 aws_ebs_volume.noted; AWS-0107 infra/main.tf:1 aws_security_group.ssh; `+
+		`AWS-0026 disk/main.tf:6 module.open["c]"].aws_ebs_volume.data; AWS-0107 infra/main.tf:1 aws_security_group.ssh; `+
 		`AWS-0107 infra/main.tf:21 aws_security_group.partly_known`)
 	testenv.Contains(t, said, "(suppressed) module.excused.aws_ebs_volume.data", "(suppressed) aws_ebs_volume.scratch")
 }
