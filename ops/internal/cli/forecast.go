@@ -99,14 +99,15 @@ func newForecast() *cobra.Command {
 				return fmt.Errorf("--horizon wants whole hours, from 1h to %dh", forecast.MaxHorizon)
 			}
 			var server *prom.Client
-			if !cmd.Flags().Changed("csv") {
+			switch {
+			case !cmd.Flags().Changed("csv"):
 				server, err = f.openPrometheus()
 				if err != nil {
 					return err
 				}
-			} else if f.csv == "" {
+			case f.csv == "":
 				return errors.New("--csv is empty")
-			} else if len(f.choice.Times) > 2 {
+			case len(f.choice.Times) > 2:
 				return errors.New("--time-column wants one name, or those of a date and a time")
 			}
 			return work(cmd, func(ctx context.Context) error { return f.run(ctx, server) })

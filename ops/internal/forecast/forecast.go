@@ -117,8 +117,8 @@ func Make(ctx context.Context, h History, opts Options) (*Result, error) {
 
 // ahead returns when each of the coming hours starts, and how many after the first it is by the clocks.
 func (h History) ahead(hours int) (times []time.Time, leads []int) {
-	for hour := range time.Duration(hours) {
-		at := h.End().Add(hour * time.Hour)
+	for hour := range hours {
+		at := h.End().Add(time.Duration(hour) * time.Hour)
 		times, leads = append(times, at), append(leads, max(0, int(hourOf(at)-hourOf(h.End()))))
 	}
 	return times, leads

@@ -19,11 +19,11 @@ func TestValueInAPlanSuppressesNothing(t *testing.T) {
 
 	report, err := g.trivy(t.Context(), "terraformplan-json", g.staged(""))
 	testenv.OK(t, err)
-	var found string
+	var found []string
 	for _, result := range report.Results {
 		for _, m := range result.Misconfigurations {
-			found += m.ID + " " + m.CauseMetadata.Resource + "; "
+			found = append(found, m.ID+" "+m.CauseMetadata.Resource)
 		}
 	}
-	testenv.Contains(t, found, "AWS-0026 aws_ebs_volume.noted")
+	testenv.Contains(t, strings.Join(found, "; "), "AWS-0026 aws_ebs_volume.noted")
 }

@@ -19,7 +19,7 @@ import (
 // A parquetText streams a Parquet file as CSV. A struct's fields are columns such as
 // "service.description", and a list or a map is one cell with a JSON array of objects.
 type parquetText struct {
-	rows    *parquet.Reader
+	rows    parquet.RowReader
 	columns []parquetColumn
 	leaves  []func(parquet.Value) string // by their index in the file
 

@@ -80,12 +80,13 @@ func OpenOneOf(name string, conventions Conventions, kinds ...[][]string) (_ *Re
 func OpenSeries(name string, conventions Conventions, names []string) (_ *Reader, times Column, _ error) {
 	r, err := open(name, conventions, func(r *Reader, text *bufio.Reader, head []byte) error {
 		err := r.findNamedHeader(text, head, [][]string{names})
-		if r.Header != nil {
+		switch {
+		case r.Header != nil:
 			times = r.Find(names...)
-		} else if !r.findHeaderAboveTimes(text, head) {
-			return err
-		} else {
+		case r.findHeaderAboveTimes(text, head):
 			err = nil
+		default:
+			return err
 		}
 		if namesUTC.MatchString(r.Header[times]) { // as in "TimeGenerated [UTC]"
 			r.Zone = time.UTC

@@ -93,9 +93,9 @@ func productsAreFoundByAnyPartInAnyCase(d *deployment) {
 		rows = append(rows, fmt.Sprintf("('A%d', 'filler')", i))
 	}
 	d.sql("INSERT INTO dlock_products VALUES " + strings.Join(rows, ", "))
-	for search, want := range map[string]string{"T": "Thé-1 tea", " THÉ ": "Thé-1", "чАЙ": "Thé-1", "茶": "Thé-1", "%": "Thé-1", "UP": "cup", "_": "", "\x00\xff": ""} {
+	for search, want := range map[string]string{"T": "Thé-1 tea", "THÉ": "Thé-1", "чАЙ": "Thé-1", "茶": "Thé-1", "%": "Thé-1", "UP": "cup", "_": "", "\x00\xff": ""} {
 		var skus []string
-		for _, p := range list[model.Product](in, "/products?limit=1&search="+url.QueryEscape(search)+"&") {
+		for _, p := range list[model.Product](in, "/products?limit=1&search="+url.QueryEscape(" "+search+" ")+"&") {
 			skus = append(skus, p.SKU)
 		}
 		testenv.Equal(d, search, strings.Join(skus, " "), want)

@@ -91,11 +91,12 @@ func (s *Orders) List(ctx context.Context, status model.Status, w api.Window) (a
 // Change gives an order the next status. If it has that already, nothing happens.
 func (s *Orders) Change(ctx context.Context, by api.Actor, id string, next model.Status, seen api.Expected) (model.Order, error) {
 	order, err := s.Order(ctx, id)
-	if err != nil {
+	switch {
+	case err != nil:
 		return order, err
-	} else if !slices.Contains(model.StoredStatuses, order.Status) {
+	case !slices.Contains(model.StoredStatuses, order.Status):
 		return order, order.Status.CheckChange(next)
-	} else if model.IndexOf(order.Items, model.FlashSaleSKU) >= 0 {
+	case model.IndexOf(order.Items, model.FlashSaleSKU) >= 0:
 		return order, model.ErrSaleProduct
 	}
 	err = s.DB.Update(ctx, func(tx *store.Tx) (err error) {
