@@ -25,7 +25,7 @@ type resource struct {
 	isInterruptible bool
 	place           placement
 
-	billedTo, onDemandTo time.Time // when its last usage ends, and its last as a machine on demand
+	billedTo, onDemandTo time.Time // how long its usage shows it to last, and to last as a machine on demand
 
 	months [2]usage // its latest ones, by whether they are odd
 }
@@ -61,7 +61,8 @@ func (l *ledger) follow(b *bill.Reader, c bill.Charge, at line) {
 	if c.Start.After(r.seenAt) || (isInterruptible && c.Start.Equal(r.seenAt)) {
 		r.seenAt, r.isInterruptible, r.place = c.Start, isInterruptible, placementOf(tags)
 	}
-	r.billedTo = later(r.billedTo, c.End)
+	until := later(c.End, c.Start.Add(billingLag))
+	r.billedTo = later(r.billedTo, until)
 
 	m := monthOf(c.Start)
 	u := &r.months[m%2]
@@ -81,7 +82,7 @@ func (l *ledger) follow(b *bill.Reader, c bill.Charge, at line) {
 	machine, isMachine := b.Machine(c)
 	price, isPriced := l.Prices.of(c, machine, isMachine)
 	if isMachine || isPriced { // a SKU in the table is one by the user's word
-		r.onDemandTo = later(r.onDemandTo, c.End)
+		r.onDemandTo = later(r.onDemandTo, until)
 	}
 	if quantity, isKnown := b.Quantity(); isPriced && isKnown {
 		u.onDemand, u.quantity, u.onSpot = u.onDemand.Add(c.Amount), u.quantity.Add(quantity), u.onSpot.Add(quantity.Mul(price))
@@ -125,7 +126,7 @@ func (l *ledger) basis(provider string, r *resource) (u usage, isWhole bool) {
 	return r.months[last%2], monthOf(end) > last
 }
 
-// lasts reports whether usage that ends then is still going on, as far as the provider's bills show.
-func (l *ledger) lasts(provider string, end time.Time) bool {
-	return end.Add(billingLag).After(l.billed[provider].latest)
+// lasts reports whether what lasts until then is there when the provider's latest usage starts.
+func (l *ledger) lasts(provider string, until time.Time) bool {
+	return until.After(l.billed[provider].latest)
 }
