@@ -36,7 +36,7 @@ func (g gcp) charge() Charge {
 	c := Charge{
 		Amount: g.Number(g.cost), Currency: g.Text(g.currency), Provider: "Google Cloud", Service: g.service.text(r), Account: g.project.text(r),
 		Start: g.Time(g.start), End: optionalTime(r, g.end), IsUsage: cmp.Or(g.Text(g.kind), "regular") == "regular",
-		Resource: g.resource.text(r), Name: g.name.text(r), SKU: g.sku.text(r), Description: g.description.text(r), Region: g.region.text(r), Zone: g.zone.text(r),
+		Resource: cmp.Or(g.resource.text(r), g.name.text(r)), Name: g.name.text(r), SKU: g.sku.text(r), Description: g.description.text(r), Region: g.region.text(r), Zone: g.zone.text(r),
 	}
 	if month := g.month.text(r); month != "" {
 		var err error
