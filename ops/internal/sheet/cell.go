@@ -26,12 +26,13 @@ func isFormula(text string) bool {
 	return bare != "" && strings.ContainsRune(formulaStarts, rune(bare[0]))
 }
 
-// Text returns a cell without the space around it. NULL is empty. To keep it, clone it, or the whole row is kept.
+// Text returns a cell without the space around it. NULL is empty, and a no-break space is a plain one.
+// To keep it, clone it, or the whole row is kept.
 func (r *Reader) Text(c Column) string {
 	if c == Absent || int(c) >= len(r.row) {
 		return ""
 	}
-	text := strings.TrimSpace(r.row[c])
+	text := strings.ReplaceAll(strings.TrimSpace(r.row[c]), "\u00a0", " ")
 	if strings.EqualFold(text, "null") {
 		return ""
 	} else if isFormula(text) {
@@ -46,12 +47,12 @@ func (r *Reader) refuse(c Column, why error) {
 
 var (
 	spelledNumber = map[string]*regexp.Regexp{
-		"dot":   regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+)(\.\d*)?([eE][-+]?\d{1,3})?$`),
-		"comma": regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([. '\x{a0}\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d{1,3})?$`),
+		"dot":   regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([, '\x{202f}]\d{3})+)(\.\d*)?([eE][-+]?\d{1,3})?$`),
+		"comma": regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}([. '\x{202f}]\d{3})+)(,\d*)?([eE][-+]?\d{1,3})?$`),
 	}
 	plainNumber = map[string]*strings.Replacer{
-		"dot":   strings.NewReplacer(",", "", " ", "", "'", "", "\u00a0", "", "\u202f", ""),
-		"comma": strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", ""),
+		"dot":   strings.NewReplacer(",", "", " ", "", "'", "", "\u202f", ""),
+		"comma": strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "\u202f", ""),
 	}
 )
 

@@ -79,6 +79,8 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
 	} {
 		testenv.Equal(t, name, read(t, content, Conventions{}), "2026-01-13 14:00:00 1234.5 茶|2026-01-14 00:00:00 -0.125 |")
 	}
+	pasted := strings.ReplaceAll(with("1234.5", "1 234.5", "茶", "green tea"), " ", "\u00a0")
+	testenv.Contains(t, read(t, pasted, Conventions{}), "2026-01-13 14:00:00 1234.5 green tea|")
 }
 
 func TestWhatIsAmbiguousOrBrokenIsNamed(t *testing.T) {
