@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 // A Port is a loopback TCP port that no other test takes until it is freed,
@@ -39,12 +40,18 @@ func ReservePort() (*Port, error) {
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
+// probe binds without listening. A program that is being started has a copy of the socket, which must not block the port.
 func probe(port int) error {
-	listener, err := net.Listen("tcp", loopback(port))
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	syscall.CloseOnExec(socket)
+	return cmp.Or(
+		syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
+		syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}),
+		syscall.Close(socket),
+	)
 }
 
 // Free ends the reservation.
