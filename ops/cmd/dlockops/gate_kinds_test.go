@@ -4,11 +4,13 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/go-dlock/dlock/internal/testenv"
 	"github.com/go-dlock/dlock/ops/internal/gate"
+	"github.com/go-dlock/dlock/ops/internal/opstest"
 )
 
 func object(version, kind, name, spec string) string {
@@ -83,4 +85,30 @@ func TestCleanManifestsAreReadAndKindsWithNoRuleAreNamed(t *testing.T) {
 	said, e = u.gate(2, "--manifests", "k8s", "--fail-unexamined", "--exclude", "Namespace", "--exclude", "*.k8s.io")
 	testenv.Contains(t, said, "no rule examined 2 uses of HelmRelease.helm.toolkit.fluxcd.io", "COULD NOT CHECK: 1 problem")
 	testenv.Equal(t, "exclusions on record", len(e.Excluded), 2)
+}
+
+func TestGateReadsNoChartOrManifestInAPlanAndSaysSo(t *testing.T) {
+	t.Parallel()
+	mirror := os.Getenv("DLOCK_TEST_PROVIDER_MIRROR")
+	testenv.RequireFile(t, mirror)
+	u := newDeployer(t, ".terraformrc", mirrorAt(mirror), "chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}",
+		"infra/main.tf", `resource "helm_release" "a" {
+  name  = "a"
+  chart = "../chart"
+}
+resource "kubernetes_manifest" "a" {
+  manifest = { apiVersion = "v1", kind = "Pod", metadata = { name = "a", namespace = "shop" },
+  spec = { containers = [{ name = "a", image = "a:1", securityContext = { privileged = true } }] } }
+}
+terraform {
+  required_providers {
+    helm       = { source = "registry.terraform.io/hashicorp/helm" }
+    kubernetes = { source = "registry.terraform.io/hashicorp/kubernetes" }
+  }
+}
+`)
+	u.set("KUBE_CONFIG_PATH=" + opstest.StartCluster(t).Kubeconfig)
+	said, e := u.gate(2, "--terraform", "infra", "--fail-unexamined")
+	testenv.Equal(t, "unexamined", unexamined(e), "1 helm_release infra/main.tf:1; 1 kubernetes_manifest infra/main.tf:5")
+	testenv.Contains(t, said, "no rule examined 1 use of helm_release", "no rule examined 1 use of kubernetes_manifest")
 }

@@ -90,7 +90,11 @@ func newAWSDeployer(t *testing.T, files ...string) *user {
     sts = "http://127.0.0.1:0"
   }
 }`,
-		".terraformrc", fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", mirror))...)
+		".terraformrc", mirrorAt(mirror))...)
+}
+
+func mirrorAt(dir string) string {
+	return fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", dir)
 }
 
 func TestFindingsOfAPlanHaveTheirValuesAndPlaces(t *testing.T) {
