@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxBatch bounds how long one call keeps the server from other work.
-	maxBatch = 128
+	maxBatch = 64
 
 	// MaxCalls bounds the connections and goroutines that one lane ties up on a
 	// silent server.
