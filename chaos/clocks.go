@@ -67,8 +67,13 @@ func drift(name string, percent int) fault {
 }
 
 // catchUp lets what was written while a clock was ahead expire, as it would in time. It is for the end of a run.
+// Every clock moves, since a failover may have left one server with expiries that another set.
 func (s *store) catchUp() {
+	var lag time.Duration
 	for _, h := range s.clocks {
-		h.StepClock(h.ClockLag())
+		lag += h.ClockLag()
+	}
+	for _, h := range s.clocks {
+		h.StepClock(lag)
 	}
 }

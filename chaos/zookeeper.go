@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"slices"
@@ -60,7 +61,7 @@ func startZooKeeper(t testing.TB) *store {
 }
 
 // nodesLeft excuses empty containers after a step back, since ZooKeeper times their sweep by the wall clock.
-func nodesLeft(t testing.TB, s *store) []string {
+func nodesLeft(t testing.TB, s *store) (left []string) {
 	conn, _, err := zk.Connect(s.Addrs, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
 	testenv.OK(t, err)
 	defer conn.Close()
@@ -68,9 +69,12 @@ func nodesLeft(t testing.TB, s *store) []string {
 	if !errors.Is(err, zk.ErrNoNode) {
 		testenv.OK(t, err)
 	}
-	return slices.DeleteFunc(locks, func(lock string) bool {
-		_, stat, err := conn.Exists("/dlock/" + lock)
+	for _, lock := range locks {
+		exists, stat, err := conn.Exists("/dlock/" + lock)
 		testenv.OK(t, err)
-		return s.steppedBack && stat.NumChildren == 0
-	})
+		if exists && (!s.steppedBack || stat.NumChildren > 0) {
+			left = append(left, fmt.Sprintf("%s, with %d claims after %d changes", lock, stat.NumChildren, stat.Cversion))
+		}
+	}
+	return left
 }
