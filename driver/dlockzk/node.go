@@ -59,16 +59,16 @@ func (n *node) ensure(req *driver.Request) error {
 			}
 			l = &listing{}
 		}
-		if l.queue == nil { // an empty container may be swept away at any moment
-			if err := n.session.call(func(*zk.Conn) error { return n.createAncestor(n.parent) }); err != nil {
-				return err
-			}
-		}
 		onlyNext := !req.Wait && req.Mode != driver.Shared && lostRaces < maxLostRaces
-		if err := n.session.call(func(*zk.Conn) error { return n.create(req, onlyNext, l.joined) }); !errors.Is(err, zk.ErrNoNode) {
+		if err := n.session.call(func(*zk.Conn) error { return n.create(req, l, onlyNext) }); !isLostRace(err) {
 			return err
 		}
 	}
+}
+
+// isLostRace reports whether a create has failed because the lock is no longer as it was listed.
+func isLostRace(err error) bool {
+	return errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrNodeExists)
 }
 
 // renumber stays out of a queue whose numbers are running out. Once it has
@@ -83,40 +83,50 @@ func (n *node) renumber(q queue) error {
 	return nil
 }
 
-// create joins the queue. With onlyNext it does so in a transaction that looks
-// for the node under the given number, and so is zk.ErrNoNode if another has joined first.
-func (n *node) create(req *driver.Request, onlyNext bool, number uint32) (err error) {
+// create joins the queue that l saw. With onlyNext it does so in a transaction that
+// looks for the node under the next number, and so fails if another has joined first.
+func (n *node) create(req *driver.Request, l *listing, onlyNext bool) (err error) {
 	n.term = n.session.nextTerm()
-	prefix := n.parent + "/" + n.prefix
-	created := fmt.Sprintf("%s%010d", prefix, number)
-	if onlyNext {
-		_, err = n.session.conn.Multi(
-			&zk.CreateRequest{Path: prefix, Data: describe(req), Acl: n.acl, Flags: zk.FlagEphemeralSequential},
-			&zk.CheckVersionRequest{Path: created, Version: anyVersion})
-	} else {
-		created, err = n.session.conn.Create(prefix, describe(req), zk.FlagEphemeralSequential, n.acl)
+	own := &zk.CreateRequest{Path: n.parent + "/" + n.prefix, Data: describe(req), Acl: n.acl, Flags: zk.FlagEphemeralSequential}
+	created := fmt.Sprintf("%s%010d", own.Path, l.joined)
+	switch {
+	case l.queue == nil:
+		err = n.createWithParent(own)
+	case onlyNext:
+		_, err = n.session.conn.Multi(own, &zk.CheckVersionRequest{Path: created, Version: anyVersion})
+	default:
+		created, err = n.session.conn.Create(own.Path, own.Data, own.Flags, own.Acl)
 	}
 	if err == nil {
 		n.name = path.Base(created)
 		n.life.Created(driverkit.Queued, false)
-	} else if !errors.Is(err, zk.ErrNoNode) && !isPermanent(err) {
+	} else if !isLostRace(err) && !isPermanent(err) {
 		// A session's requests run in order, so this one cannot follow our next.
 		n.life.CreateFailed(driverkit.MayHaveRun)
 	}
 	return err
 }
 
-func (n *node) createAncestor(at string) error {
-	create, flags := n.session.conn.Create, int32(zk.FlagPersistent)
-	if at == n.parent {
-		create, flags = n.session.conn.CreateContainer, zk.FlagContainer
+// createWithParent uses one transaction, because ZooKeeper never sweeps a container that has had no child.
+func (n *node) createWithParent(own *zk.CreateRequest) error {
+	_, err := n.session.conn.Multi(&zk.CreateRequest{Path: n.parent, Acl: n.acl, Flags: zk.FlagContainer}, own)
+	switch {
+	case errors.Is(err, zk.ErrAPIError): // the client cannot decode a container's result, which only a commit has
+		return nil
+	case errors.Is(err, zk.ErrNoNode):
+		return cmp.Or(n.createAncestor(path.Dir(n.parent)), err)
+	default:
+		return err
 	}
-	_, err := create(at, nil, flags, n.acl)
+}
+
+func (n *node) createAncestor(at string) error {
+	_, err := n.session.conn.Create(at, nil, zk.FlagPersistent, n.acl)
 	if errors.Is(err, zk.ErrNoNode) {
 		if err := n.createAncestor(path.Dir(at)); err != nil {
 			return err
 		}
-		_, err = create(at, nil, flags, n.acl)
+		_, err = n.session.conn.Create(at, nil, zk.FlagPersistent, n.acl)
 	}
 	if errors.Is(err, zk.ErrNodeExists) {
 		return nil

@@ -54,6 +54,40 @@ func TestCallThatGivesUpAfterALostCreateReplyLeavesNoOrphan(t *testing.T) {
 	r.awaitClaims("k", 1)
 }
 
+func TestLostReplyToAKeysFirstClaimMakesOneClaim(t *testing.T) {
+	t.Parallel()
+	r, _ := startRig(t)
+	locktest.WantFree(t, r.client(longTTL).Mutex("other")) // so the root exists
+	client, proxy := r.proxied(longTTL)
+
+	dropped := proxy.Once(replyTo(opMulti), testenv.Sever)
+	waiter := locktest.Wait(t.Context(), client.Mutex("k"))
+	testenv.Receive(t, dropped)
+	waiter.Lease(t)
+	testenv.Equal(t, "claims", len(r.claims("k")), 1)
+}
+
+func TestClientThatDiesAfterItsFirstWriteLeavesNothing(t *testing.T) {
+	t.Parallel()
+	r, _ := startRig(t)
+	locktest.WantFree(t, r.client(longTTL).Mutex("other")) // so the root exists
+	_, _, created, err := r.view.ExistsW(r.root + "/k")
+	testenv.OK(t, err)
+
+	client, proxy := r.proxied(shortTTL)
+	var dead atomic.Bool
+	proxy.Apply(func(c *testenv.Chunk) bool {
+		if dead.Load() {
+			return testenv.Sever(c)
+		}
+		dead.CompareAndSwap(false, requestFor(opMulti)(c) || requestFor(opCreateContainer)(c))
+		return true
+	})
+	locktest.Wait(t.Context(), client.Mutex("k"))
+	testenv.Receive(t, created)
+	testenv.Await(t, "the lock's node is swept", func() bool { return len(r.children(r.root)) == 0 })
+}
+
 func TestLostDeleteReplyIsNoLoss(t *testing.T) {
 	t.Parallel()
 	r, _ := startRig(t)

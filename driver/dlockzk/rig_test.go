@@ -100,11 +100,12 @@ func (r *rig) enqueue(key string, locker *dlock.Locker) *locktest.Waiter {
 
 // Codes of requests.
 const (
-	opCreate  = 1
-	opDelete  = 2
-	opGetData = 4
-	opSync    = 9
-	opMulti   = 14
+	opCreate          = 1
+	opDelete          = 2
+	opGetData         = 4
+	opSync            = 9
+	opMulti           = 14
+	opCreateContainer = 19
 )
 
 // frames returns the messages in c, each without its length. Small ones come whole.
