@@ -193,7 +193,7 @@ func (c *claim) confirm() (driver.Grant, error) {
 		s.setRecheck(c.req.Recheck)
 	}
 	grant := driver.Grant{TokenDomain: "zookeeper", Term: n.term}
-	err := s.call(func(conn *zk.Conn) error {
+	err := s.call(n.parent, func(conn *zk.Conn) error {
 		_, stat, _, err := conn.GetW(n.path()) // the watch brings news of a revocation
 		switch {
 		case errors.Is(err, zk.ErrNoNode):

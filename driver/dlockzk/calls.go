@@ -11,11 +11,14 @@ import (
 // come in order, so a renewal or a heartbeat waits behind no more than these.
 const maxCalls = 64
 
-// call runs a claim's request when there is room for it.
-func (s *session) call(request func(*zk.Conn) error) error {
-	s.calls <- struct{}{}
-	defer func() { <-s.calls }()
-	return request(s.conn)
+// call runs a request about the lock at path when there is room for it. Only
+// maxCalls for one lock compete for that room, so a crowd holds up no other key.
+func (s *session) call(path string, request func(*zk.Conn) error) error {
+	return s.callsByLock.Do(path, func() error {
+		s.calls <- struct{}{}
+		defer func() { <-s.calls }()
+		return request(s.conn)
+	})
 }
 
 // listings lets the claims on a key share their readings of its queue, which
@@ -52,7 +55,7 @@ func (s *session) serveListings(path string) {
 	for l := s.listings.take(path); l != nil; l = s.listings.take(path) {
 		var names []string
 		var stat *zk.Stat
-		l.err = s.call(func(conn *zk.Conn) (err error) {
+		l.err = s.call(path, func(conn *zk.Conn) (err error) {
 			names, stat, err = conn.Children(path)
 			return err
 		})
@@ -86,12 +89,8 @@ func (s *session) listAfresh(path string) *listing {
 }
 
 func (s *session) sync(path string) error {
-	return s.call(func(conn *zk.Conn) error {
+	return s.call(path, func(conn *zk.Conn) error {
 		_, err := conn.Sync(path)
 		return err
 	})
-}
-
-func (s *session) delete(path string) error {
-	return s.call(func(conn *zk.Conn) error { return conn.Delete(path, anyVersion) })
 }

@@ -81,7 +81,7 @@ func (b *Backend) Inspect(ctx context.Context, keys []string) ([]driver.LockInfo
 				readings = append(readings, reading{entry: e, path: b.pathOf(keys[i]) + "/" + e.name})
 			}
 		}
-		if err := forEach(ctx, len(readings), func(i int) error { return s.call(readings[i].read) }); err != nil {
+		if err := forEach(ctx, len(readings), func(i int) error { return s.call("/", readings[i].read) }); err != nil {
 			return nil, err
 		}
 		for i, q := range queues {
@@ -175,7 +175,7 @@ func (b *Backend) Revoke(ctx context.Context, key, id string) error {
 			return false, l.err
 		}
 		path := b.pathOf(key) + "/" + l.queue[i].name
-		err := s.call(func(conn *zk.Conn) error {
+		err := s.call(b.pathOf(key), func(conn *zk.Conn) error {
 			data, _, err := conn.Get(path)
 			if err == nil {
 				_, err = conn.Set(path, data, unrevoked)

@@ -60,7 +60,7 @@ func (n *node) ensure(req *driver.Request) error {
 			l = &listing{}
 		}
 		onlyNext := !req.Wait && req.Mode != driver.Shared && lostRaces < maxLostRaces
-		if err := n.session.call(func(*zk.Conn) error { return n.create(req, l, onlyNext) }); !isLostRace(err) {
+		if err := n.session.call(n.parent, func(*zk.Conn) error { return n.create(req, l, onlyNext) }); !isLostRace(err) {
 			return err
 		}
 	}
@@ -77,7 +77,7 @@ func (n *node) renumber(q queue) error {
 	if len(q) > 0 {
 		return driver.ErrBusy
 	}
-	if err := n.session.delete(n.parent); !errors.Is(err, zk.ErrNoNode) {
+	if err := n.delete(n.parent); !errors.Is(err, zk.ErrNoNode) {
 		return err
 	}
 	return nil
@@ -175,12 +175,16 @@ func (n *node) tryRemove() (lost bool, _ error) {
 	if !needed {
 		return false, nil
 	}
-	err := n.session.delete(n.path())
+	err := n.delete(n.path())
 	if err != nil && !errors.Is(err, zk.ErrNoNode) {
 		n.life.RemovalFailed(removal, driverkit.MayHaveRun)
 		return false, err
 	}
 	return n.life.Removed(removal, err == nil), nil
+}
+
+func (n *node) delete(path string) error {
+	return n.session.call(n.parent, func(conn *zk.Conn) error { return conn.Delete(path, anyVersion) })
 }
 
 // isPermanent reports whether err will last until an operator acts.

@@ -239,3 +239,33 @@ func TestWaiterThatHearsNoMoreAfterItsWakingIsUnavailable(t *testing.T) {
 	waiter.Cancel()
 	testenv.Is(t, waiter.Err(t), dlock.ErrUnavailable)
 }
+
+func TestCrowdsRequestsDoNotAllGoBeforeAnotherKeys(t *testing.T) {
+	t.Parallel()
+	r, server := startRig(t)
+	backend := r.backend(Config{}, server.Addr)
+	locktest.NewClient(t, backend, dlock.Config{}) // which closes it
+	s, err := backend.sessionFor(longTTL)
+	testenv.OK(t, err)
+	start := func(path string, request func()) {
+		go func() { _ = s.call(path, func(*zk.Conn) error { request(); return nil }) }()
+	}
+	answers := make(chan struct{})
+	defer close(answers)
+	for range maxQueued {
+		start("/crowded", func() { <-answers })
+	}
+	testenv.Await(t, "the crowd has every call", func() bool { return len(s.calls) == maxCalls })
+
+	var sent atomic.Bool
+	start("/other", func() { sent.Store(true) })
+	answered := 0
+	testenv.Await(t, "the other key's request is sent", func() bool {
+		answers <- struct{}{}
+		answered++
+		if answered > maxQueued/2 {
+			t.Fatalf("it is still behind the crowd, after %d answers", answered)
+		}
+		return sent.Load()
+	})
+}

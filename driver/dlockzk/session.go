@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-dlock/dlock/driver"
 	"github.com/go-dlock/dlock/driver/driverkit"
+	"github.com/go-dlock/dlock/internal/crowd"
 )
 
 var (
@@ -30,10 +31,11 @@ type session struct {
 	life   context.Context
 	end    context.CancelFunc
 
-	calls    chan struct{}
-	listings listings
-	watches  watches
-	renewals *driverkit.Batcher[renewal]
+	calls       chan struct{}
+	callsByLock crowd.Limiter
+	listings    listings
+	watches     watches
+	renewals    *driverkit.Batcher[renewal]
 
 	mu           sync.Mutex
 	credentials  []byte        // until a server has taken them
@@ -60,6 +62,7 @@ func openSession(servers []string, timeout time.Duration, cfg *Config) (*session
 		s.mayBeTrusted[address] = true
 	}
 	s.listings.next, s.watches.waiters = make(map[string]*listing), make(map[string]map[signal]struct{})
+	s.callsByLock.Size = maxCalls
 	s.life, s.end = context.WithCancel(context.Background())
 	s.renewals = s.newRenewals()
 	if cfg.Username != "" {

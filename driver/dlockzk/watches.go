@@ -18,26 +18,26 @@ type watches struct {
 // A signal has room for one value, so that sending never blocks.
 type signal chan struct{}
 
-// watch sends on changed when the node at path changes or goes, or already has.
-func (s *session) watch(path string, changed signal) error {
+// watch sends on changed when node changes or goes, or already has.
+func (s *session) watch(node string, changed signal) error {
 	w := &s.watches
 	w.mu.Lock()
-	_, watched := w.waiters[path]
+	_, watched := w.waiters[node]
 	if !watched {
-		w.waiters[path] = make(map[signal]struct{})
+		w.waiters[node] = make(map[signal]struct{})
 	}
-	w.waiters[path][changed] = struct{}{}
+	w.waiters[node][changed] = struct{}{}
 	w.mu.Unlock()
 	if watched {
 		return nil
 	}
 
-	err := s.call(func(conn *zk.Conn) error {
-		_, _, _, err := conn.GetW(path) // ExistsW would leave a watch on a node that has gone
+	err := s.call(path.Dir(node), func(conn *zk.Conn) error {
+		_, _, _, err := conn.GetW(node) // ExistsW would leave a watch on a node that has gone
 		return err
 	})
 	if err != nil {
-		w.fire(path)
+		w.fire(node)
 	}
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil

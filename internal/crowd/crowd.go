@@ -48,6 +48,15 @@ func (l *Limiter) Enter(ctx context.Context, req *driver.Request, unknown error)
 	}
 }
 
+// Do calls f, once fewer than Size others are running for key.
+func (l *Limiter) Do(key string, f func() error) error {
+	q := l.count(key, +1)
+	defer l.count(key, -1)
+	q.active <- struct{}{}
+	defer func() { <-q.active }()
+	return f()
+}
+
 func (l *Limiter) count(key string, change int) *Queue {
 	l.mu.Lock()
 	defer l.mu.Unlock()
