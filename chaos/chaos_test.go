@@ -50,7 +50,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 					r.injectFaults(*duration)
 					h := r.finish()
 					report(t, h, h.Check(r.promises()))
-					totals = totals.Plus(h.Totals(r.promises().Keys))
+					totals = totals.Plus(h.Totals(r.promises()))
 				})
 			}
 			all, table = all.Plus(totals), table+tableRow(topology.name, totals)

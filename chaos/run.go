@@ -76,7 +76,7 @@ func (r *run) promises() history.Promises {
 	for number := range workerCount {
 		keys = append(keys, plan.OwnKey(number, 0))
 	}
-	return history.Promises{Exclusion: !r.store.forgets, TTL: plan.TTL, Keys: keys, Recovery: recovery}
+	return history.Promises{Exclusion: !r.store.forgets, TTL: plan.TTL, Keys: keys, Recovery: recovery, Linked: plan.Accounts}
 }
 
 func (r *run) awaitGrants(since history.Time, timeout time.Duration) (granted bool) {

@@ -42,6 +42,10 @@ type Promises struct {
 	// Each of Keys is granted within Recovery of an episode's healing.
 	Keys     []string
 	Recovery time.Duration
+
+	// Linked keys are held while their holders wait for one another, so one may
+	// rightly be later, for as long as each Recovery sees a grant of another.
+	Linked []string
 }
 
 // Check returns everything in h that breaks a promise.
@@ -68,7 +72,9 @@ func (h *History) byKey() map[string][]*Lease {
 		byKey[l.Key] = append(byKey[l.Key], l)
 	}
 	for _, leases := range byKey {
-		slices.SortFunc(leases, func(a, b *Lease) int { return int(a.Granted - b.Granted) })
+		slices.SortFunc(leases, byGrant)
 	}
 	return byKey
 }
+
+func byGrant(a, b *Lease) int { return int(a.Granted - b.Granted) }

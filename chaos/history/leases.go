@@ -81,23 +81,3 @@ func (h *History) needlessLosses(recovery time.Duration) (found []Violation) {
 	}
 	return found
 }
-
-func (h *History) stalls(byKey map[string][]*Lease, p Promises) (found []Violation) {
-	for _, e := range h.Episodes {
-		for _, key := range p.Keys {
-			if took := h.recovery(byKey[key], e); took > p.Recovery {
-				found = append(found, violation(Progress, "%s was not granted for %v after %q healed at %v", key, took, e.Faults, e.Healed))
-			}
-		}
-	}
-	return found
-}
-
-// recovery is the time from an episode's healing to the next of leases that is of use.
-func (h *History) recovery(leases []*Lease, e Episode) time.Duration {
-	next, _ := slices.BinarySearchFunc(leases, e.Healed, func(l *Lease, t Time) int { return cmp.Compare(l.Granted, t) })
-	if i := slices.IndexFunc(leases[next:], (*Lease).wasValid); i >= 0 {
-		return time.Duration(leases[next+i].Granted - e.Healed)
-	}
-	return time.Duration(h.Ended - e.Healed)
-}

@@ -10,8 +10,8 @@ type Totals struct {
 	SlowestRecovery      time.Duration
 }
 
-// Totals counts h. Its recovery is that of the slowest of keys.
-func (h *History) Totals(keys []string) Totals {
+// Totals counts h. Its recovery is that of the slowest of p's keys.
+func (h *History) Totals(p Promises) Totals {
 	t := Totals{Grants: len(h.Leases), Increments: len(h.Written)}
 	for _, l := range h.Leases {
 		if l.Lost {
@@ -28,12 +28,11 @@ func (h *History) Totals(keys []string) Totals {
 			t.GuardedRuns++
 		}
 	}
-	byKey := h.byKey()
 	for _, e := range h.Episodes {
 		t.Faults += len(e.Faults)
-		for _, key := range keys {
-			t.SlowestRecovery = max(t.SlowestRecovery, h.recovery(byKey[key], e))
-		}
+	}
+	for _, r := range h.recoveries(h.byKey(), p) {
+		t.SlowestRecovery = max(t.SlowestRecovery, r.took)
 	}
 	return t
 }
