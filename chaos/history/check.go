@@ -43,8 +43,8 @@ type Promises struct {
 	Keys     []string
 	Recovery time.Duration
 
-	// Linked keys are held while their holders wait for one another, so one may
-	// rightly be later, for as long as each Recovery sees a grant of another.
+	// Linked keys are held while their holders wait for one another, so one may take
+	// a Recovery for each of them, as long as every Recovery sees a grant of another.
 	Linked []string
 }
 

@@ -99,19 +99,20 @@ func TestProgressMustResumeOnEveryKeyAndNothingBeLeft(t *testing.T) {
 }
 
 func TestLinkedKeyMayBeLateOnlyWhileAnotherMoves(t *testing.T) {
-	check := func(linked []string, grantsOfOther ...Time) string {
-		leases := []Lease{writer(1, 40, 41)}
+	check := func(linked []string, granted Time, grantsOfOther ...Time) string {
+		leases := []Lease{writer(1, granted, granted+1)}
 		for _, at := range grantsOfOther {
 			leases = append(leases, Lease{Key: "other", Token: int64(at), Granted: at, Until: at + 1})
 		}
 		h := historyOf(leases...)
-		h.Episodes, h.Ended = []Episode{{Healed: 10}}, 50
-		return broken(h, Promises{Keys: append([]string{"k"}, linked...), Recovery: 10, Linked: linked})
+		h.Episodes, h.Ended = []Episode{{Healed: 10}}, 100
+		return broken(h, Promises{Keys: []string{"k"}, Recovery: 10, Linked: linked})
 	}
-	testenv.Equal(t, "the other moves", check([]string{"k", "other"}, 20, 30), "[]")
-	testenv.Equal(t, "the other is not linked", check(nil, 20, 30), "[progress]")
-	testenv.Equal(t, "the other stops", check([]string{"k", "other"}, 15, 20), "[progress]")
-	testenv.Equal(t, "a third is never granted", check([]string{"k", "other", "third"}, 20, 30, 45), "[progress]")
+	both := []string{"k", "other"}
+	testenv.Equal(t, "the other moves", check(both, 30, 20), "[]")
+	testenv.Equal(t, "the other is not linked", check(nil, 30, 20), "[progress]")
+	testenv.Equal(t, "the other stops", check(both, 30, 15), "[progress]")
+	testenv.Equal(t, "too late all the same", check(both, 31, 20, 30), "[progress]")
 }
 
 func TestEpisodeExcusesOnlyWhatItsEffectAllows(t *testing.T) {

@@ -6,16 +6,17 @@ import (
 	"time"
 )
 
-// A recovery is how long a key went without progress after an episode had healed.
+// A recovery is how long a key went without a grant after an episode had healed.
 type recovery struct {
-	key   string
-	after Episode
-	took  time.Duration
+	key     string
+	after   Episode
+	took    time.Duration
+	stalled time.Duration // the longest part of that with no grant of a linked key either
 }
 
 func (h *History) stalls(byKey map[string][]*Lease, p Promises) (found []Violation) {
 	for _, r := range h.recoveries(byKey, p) {
-		if r.took > p.Recovery {
+		if r.stalled > p.Recovery || r.took > p.Recovery*time.Duration(max(len(p.Linked), 1)) {
 			found = append(found, violation(Progress, "%s was not granted for %v after %q healed at %v", r.key, r.took, r.after.Faults, r.after.Healed))
 		}
 	}
@@ -34,25 +35,26 @@ func (h *History) recoveries(byKey map[string][]*Lease, p Promises) (all []recov
 			leases = linked
 		}
 		for _, e := range h.Episodes {
-			all = append(all, recovery{key, e, h.longestGap(leases, e.Healed, key)})
+			took, stalled := h.untilGrant(key, leases, e.Healed)
+			all = append(all, recovery{key, e, took, stalled})
 		}
 	}
 	return all
 }
 
-// longestGap is the longest time in which none of leases that is of use was granted,
-// between from and the next grant of key. If key has none, the rest of the run is one gap.
-func (h *History) longestGap(leases []*Lease, from Time, key string) (longest time.Duration) {
-	next, _ := slices.BinarySearchFunc(leases, from, func(l *Lease, t Time) int { return cmp.Compare(l.Granted, t) })
-	last := from
+// untilGrant returns the time from then to key's next grant that is of use, or to the
+// end of the run, and the longest part of that in which none of leases had one.
+func (h *History) untilGrant(key string, leases []*Lease, then Time) (took, stalled time.Duration) {
+	next, _ := slices.BinarySearchFunc(leases, then, func(l *Lease, t Time) int { return cmp.Compare(l.Granted, t) })
+	last := then
 	for _, l := range leases[next:] {
 		if !l.wasValid() {
 			continue
 		}
-		longest, last = max(longest, time.Duration(l.Granted-last)), l.Granted
+		stalled, last = max(stalled, time.Duration(l.Granted-last)), l.Granted
 		if l.Key == key {
-			return longest
+			return time.Duration(last - then), stalled
 		}
 	}
-	return time.Duration(h.Ended - from)
+	return time.Duration(h.Ended - then), time.Duration(h.Ended - then)
 }

@@ -107,7 +107,7 @@ func (n *node) create(req *driver.Request, l *listing, onlyNext bool) (err error
 	return err
 }
 
-// createWithParent uses one transaction, because ZooKeeper never sweeps a container that has had no child.
+// createWithParent uses one transaction, because by default ZooKeeper sweeps only containers that have had a child.
 func (n *node) createWithParent(own *zk.CreateRequest) error {
 	_, err := n.session.conn.Multi(&zk.CreateRequest{Path: n.parent, Acl: n.acl, Flags: zk.FlagContainer}, own)
 	switch {
