@@ -36,6 +36,9 @@ func wrongClock(name string, by time.Duration, leap history.Effect, choose func(
 				h.StepClock(by)
 			}
 			r.store.steppedBack = r.store.steppedBack || by < 0
+			if by < 0 && r.store.afterStepBack != nil {
+				r.store.afterStepBack()
+			}
 			return func() {}
 		})
 	}

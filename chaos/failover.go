@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -126,6 +127,13 @@ func startCluster(t testing.TB) *store {
 			return !strings.Contains(n.rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") || strings.Contains(known, "fail") || strings.Count(known, "slave ") != len(shards)
 		})
 	})
+	// A node hardly pings peers whose last answers lie in its future, and so may never
+	// learn that a failed one is back. It does ping on each new connection to their bus.
+	s.afterStepBack = func() {
+		for _, n := range nodes {
+			n.Host.HangUp(int(netip.MustParseAddrPort(n.Addr).Port()) + 10000)
+		}
+	}
 	s.faults = append(s.faults, replicatedFaults(shards, func(_, _ node) {})...)
 	s.faults = append(s.faults, ofStore("move of a slot", history.Outage, func(r *run) func() {
 		return beginMove(r, shards, "lock:"+pick(r, r.promises().Keys))

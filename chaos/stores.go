@@ -18,9 +18,10 @@ type store struct {
 	faults  []fault
 	forgets bool // it is set up so that it cannot promise exclusion
 
-	clocks      []*testenv.Host // that may go wrong
-	clockFaults []fault         // which the released commit does not withstand
-	steppedBack bool            // one of the clocks has
+	clocks        []*testenv.Host // that may go wrong
+	clockFaults   []fault         // which the released commit does not withstand
+	afterStepBack func()          // may be nil
+	steppedBack   bool            // one of the clocks has
 
 	// isHealthy judges by the servers' own word, and never by dlock's.
 	isHealthy func() bool

@@ -131,6 +131,18 @@ func (h *Host) ClockLag() time.Duration {
 	return h.lag
 }
 
+// HangUp closes the other hosts' connections to one of h's ports.
+func (h *Host) HangUp(port int) {
+	for _, link := range h.links {
+		if link.upstream != loopback(port) {
+			continue
+		}
+		for _, hangUp := range link.hangUps.Range {
+			hangUp.(func())()
+		}
+	}
+}
+
 // Isolate cuts h off from the other hosts, as [Proxy.Cut] does. Clients still reach it.
 func (h *Host) Isolate() (heal func()) {
 	healed := make(chan struct{})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ type Proxy struct {
 	life      context.Context
 	rule      atomic.Pointer[Rule]
 	pumps     parallel.Group
+	hangUps   sync.Map // a func() for each open connection
 }
 
 // A Rule sees each chunk before it is forwarded, and reports whether it should
@@ -153,6 +155,8 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	hangUp := func() { _, _ = client.Close(), server.Close() }
 	defer hangUp()
+	p.hangUps.Store(client, hangUp)
+	defer p.hangUps.Delete(client)
 	defer context.AfterFunc(p.life, hangUp)()
 
 	var request atomic.Pointer[[]byte]

@@ -111,9 +111,11 @@ func (s *Server) configure(id int, peers string) error {
 	return os.WriteFile(filepath.Join(s.dir, "zoo.cfg"), fmt.Appendf(nil, "%sdataDir=%s\nclientPort=%d\n%s", settings, s.dir, s.port.Number, peers), 0o600)
 }
 
+// boot bounds the rate of sweeps. When the clock steps forward, the sweeper makes
+// up every run that it has missed, which would otherwise flood the leader.
 func (s *Server) boot() (err error) {
 	s.Process, err = testenv.Launch(s.Host.Command("java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
-		"-Dznode.container.checkIntervalMs=200", "-Dznode.container.maxPerMinute=100000000", "-Dzookeeper.jmx.log4j.disable=true",
+		"-Dznode.container.checkIntervalMs=200", "-Dznode.container.maxPerMinute=60000", "-Dzookeeper.jmx.log4j.disable=true",
 		"-cp", classPath, "org.apache.zookeeper.server.quorum.QuorumPeerMain", filepath.Join(s.dir, "zoo.cfg")))
 	return err
 }
