@@ -14,7 +14,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/service/autoscaling v1.82.0
 	github.com/aws/aws-sdk-go-v2/service/costexplorer v1.74.9
 	github.com/chromedp/chromedp v0.24.0
-	github.com/go-dlock/dlock v0.0.0-20261231051259-892ca40c8db7
+	github.com/go-dlock/dlock v0.0.0-20261231095034-30dc7885f943
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/hashicorp/hcl/v2 v2.25.0
 	github.com/jackc/pgx/v5 v5.13.0

@@ -7,7 +7,7 @@ require (
 	github.com/creack/pty v1.1.24
 	github.com/getkin/kin-openapi v0.154.0
 	github.com/gin-gonic/gin v1.13.0
-	github.com/go-dlock/dlock v0.0.0-20261231051259-892ca40c8db7
+	github.com/go-dlock/dlock v0.0.0-20261231095034-30dc7885f943
 	github.com/go-sql-driver/mysql v1.11.0
 	github.com/gofrs/flock v0.13.2
 	github.com/google/uuid v1.6.0
